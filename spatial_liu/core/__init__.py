@@ -1,0 +1,1 @@
+"""The mathematics, on arrays with leading batch axes. No pandas here."""

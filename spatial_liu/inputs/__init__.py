@@ -1,0 +1,1 @@
+"""Files, weights, formulas and restrictions, turned into validated arrays."""

@@ -1,0 +1,1 @@
+"""Repeated fits: draw, fit, shrink, score."""
