@@ -1,0 +1,193 @@
+"""Which site of a graph each row of the data is.
+
+Real ids are simply matched. Row numbers used as ids are the danger: they match after a sort or a
+filter has changed their meaning, so they are accepted only where one reading is possible.
+"""
+
+import numpy as np
+import pandas as pd
+
+from spatial_liu.errors import InputError
+from spatial_liu.inputs.columns import is_text
+from spatial_liu.inputs.design import Design
+from spatial_liu.inputs.graphs import RawGraph
+from spatial_liu.inputs.ids import check_ids, first_row_number, locate
+from spatial_liu.inputs.names import folded, listed
+
+_NAME_IDS = "Name the column that holds the weights' ids with id= (--id)"
+
+
+def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
+    """Each row's position in the graph; -1 for an island that a GWT file has no line for."""
+    n, sites = len(design.y), graph.matrix.shape[0] + graph.unlisted
+    if graph.ids is None or not design.labelled:
+        if n != sites:
+            raise InputError(
+                f"The weights are for {sites:,} sites but the data have {n:,} rows. Without ids "
+                "they are matched by position, so they must be the same size."
+            )
+        if graph.ids is not None and graph.kind in ("gal", "gwt"):
+            return _file_in_row_order(graph, graph.ids)
+        return np.arange(n)
+
+    declared = _declared_ids(graph, design)
+    if declared is None:
+        return _by_default_index(graph, graph.ids, design)
+    check_ids(declared, "the data")
+    positions = locate(declared, graph.ids)
+    first = _numbered_from(graph, graph.ids)
+    index = design.index
+    if _covers(graph, positions):
+        if first == 0 and n < sites and _counts_rows(index, sites) and not index.equals(declared):
+            by_index = locate(index, graph.ids)
+            if not np.array_equal(by_index, positions) and not index.equals(pd.RangeIndex(n)):
+                raise InputError(
+                    f"The weights' ids 0 to {sites - 1} are ambiguous: they match both "
+                    f"{declared.name} and the index. Leave out id=, or set_index({declared.name!r})."
+                )
+        return positions
+    # The id may be there for a join or for messages, while the graph was built on the index.
+    if declared is not index and index.is_unique:
+        if first is None and _covers(graph, by_index := locate(index, graph.ids)):
+            if graph.kind not in ("gal", "gwt") or not _counts_rows(index, sites):
+                return by_index
+        overlap_is_chance = first == 0 or first_row_number(declared) == 0 or (positions < 0).all()
+        if first is not None and overlap_is_chance and _counts_rows(index, sites):
+            if _key_column(graph, design) is None:
+                return _by_default_index(graph, graph.ids, design)
+    raise _unmatched(graph, declared, positions, design)
+
+
+def _declared_ids(graph: RawGraph, design: Design) -> pd.Index | None:
+    """The ids that the user or the file named; None if there is only pandas' row count."""
+    if design.ids.name is not None:
+        return design.ids
+    if (key := _key_column(graph, design)) is not None:
+        return key
+    return None if design.index.dtype.kind in "iu" else design.index
+
+
+def _key_column(graph: RawGraph, design: Design) -> pd.Index | None:
+    if graph.key is not None and design.source is not None:
+        for name, column in design.source.items():
+            if folded(name) == folded(graph.key):
+                return pd.Index(column)
+    return None
+
+
+def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndarray:
+    index = design.index
+    check_ids(index, "the data's index")
+    n, sites = len(index), len(ids) + graph.unlisted
+    first = _numbered_from(graph, ids)
+    is_file = graph.kind in ("gal", "gwt")
+    untouched = index.equals(pd.RangeIndex(n))
+    shift = int(first == 1 and is_file and index.min() == 0)
+    positions = locate(index + shift, ids)
+    if not _covers(graph, positions):
+        raise _unmatched(graph, index, positions, design)
+    if first is None:
+        return positions
+
+    if is_file and graph.unlisted and not _numbering_is_certain(ids, sites):
+        raise InputError(f"It is ambiguous whether the file counts from 0 or 1. {_NAME_IDS}.")
+    if first == 1 and not shift and index.max() < sites:
+        raise InputError(
+            f"The weights' ids 1 to {sites} are ambiguous against a filtered index, which may "
+            f"count from 0. {_NAME_IDS}."
+        )
+    in_own_order = first == 0 and np.array_equal(locate(pd.RangeIndex(sites), ids), range(sites))
+    if graph.kind == "legacy" and in_own_order and not index.is_monotonic_increasing:
+        raise InputError(
+            f"The W's ids 0 to {sites - 1} are ambiguous against a shuffled integer index: they "
+            "may be labels or positions. For labels pass Graph.from_W(w); for positions, w.sparse."
+        )
+    if untouched and n < sites and not _links_touch(graph, positions, design):
+        raise InputError(
+            f"The weights are for {sites:,} sites but the data have {n:,} rows, numbered from 0 as "
+            f"after reset_index, so the match is ambiguous. {_NAME_IDS}, or rebuild the weights."
+        )
+    if is_file and untouched:
+        rivals = _matching_columns(graph, ids, design)
+        agreed = any(np.array_equal(positions, other) for other in rivals.values())
+        if rivals and not agreed and not _links_touch(graph, positions, design):
+            raise InputError(
+                "The file's ids are ambiguous: they may be row numbers or the values of "
+                f"{listed(rivals)}. {_NAME_IDS}."
+            )
+    return positions
+
+
+def _file_in_row_order(graph: RawGraph, ids: pd.Index) -> np.ndarray:
+    sites = len(ids) + graph.unlisted
+    first = _numbered_from(graph, ids)
+    if first is not None and _numbering_is_certain(ids, sites):
+        return locate(pd.RangeIndex(first, first + sites), ids)
+    if graph.kind == "gal":
+        return np.arange(sites)
+    raise InputError(
+        f"The GWT file's ids ({listed(ids)}) do not say which row is which. "
+        "Pass y and X as pandas objects indexed by those ids."
+    )
+
+
+def _numbered_from(graph: RawGraph, ids: pd.Index) -> int | None:
+    """0 or 1 if the graph's ids are row numbers, allowing for the gaps that islands leave."""
+    if not graph.unlisted:
+        return first_row_number(ids)
+    sites = len(ids) + graph.unlisted
+    for first in (1, 0):
+        if (locate(ids, pd.RangeIndex(first, first + sites)) >= 0).all():
+            return first
+    return None
+
+
+def _numbering_is_certain(ids: pd.Index, sites: int) -> bool:
+    return bool((locate(pd.Index([0, sites]), ids) >= 0).any())
+
+
+def _counts_rows(index: pd.Index, sites: int) -> bool:
+    """Whether the index could be pandas' own count of the graph's sites."""
+    unnamed_integers = index.name is None and index.dtype.kind in "iu" and index.is_unique
+    return unnamed_integers and index.min() >= 0 and index.max() < sites
+
+
+def _covers(graph: RawGraph, positions: np.ndarray) -> bool:
+    return bool((positions < 0).sum() <= graph.unlisted and (positions >= 0).any())
+
+
+def _links_touch(graph: RawGraph, positions: np.ndarray, design: Design) -> bool:
+    """Whether the map confirms an alignment: the bounding boxes of all linked rows meet."""
+    if design.geometry is None:
+        return False
+    rows = np.flatnonzero(positions >= 0)
+    left, right = graph.matrix[positions[rows]][:, positions[rows]].nonzero()
+    bounds = design.geometry.bounds.to_numpy()[rows]
+    slack = 1e-3 * (bounds[left, 2:] - bounds[left, :2])
+    return bool((bounds[right, :2] <= bounds[left, 2:] + slack).all())
+
+
+def _matching_columns(graph: RawGraph, ids: pd.Index, design: Design) -> dict[str, np.ndarray]:
+    """The data's columns that could hold the graph's ids, with the alignment that each gives."""
+    matches = {}
+    for name, column in () if design.source is None else design.source.items():
+        if (column.dtype.kind in "iuf" or is_text(column)) and column.astype(str).is_unique:
+            positions = locate(pd.Index(column), ids)
+            if _covers(graph, positions):
+                matches[str(name)] = positions
+    return matches
+
+
+def _unmatched(graph: RawGraph, ids: pd.Index, positions: np.ndarray, design: Design) -> InputError:
+    assert graph.ids is not None
+    spare = np.setdiff1d(np.arange(len(graph.ids)), positions)
+    instead = f" (they have {listed(graph.ids[spare])})" if len(spare) else ""
+    if candidates := _matching_columns(graph, graph.ids, design):
+        fix = f"{_NAME_IDS}: {listed(candidates)} would match."
+    elif graph.kind in ("gal", "gwt"):
+        fix = f"{_NAME_IDS}."
+    else:
+        fix = f"{_NAME_IDS}, or pass w.sparse if its rows are in the data's order."
+    return InputError(
+        f"The weights lack the data's ids {listed(ids[positions < 0])}{instead}. {fix}"
+    )

@@ -1,0 +1,123 @@
+"""Weights in any in-memory form, as a sparse matrix and its ids."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from spatial_liu.errors import InputError
+from spatial_liu.inputs.graph_size import check_graph_size
+from spatial_liu.inputs.ids import check_ids, locate
+from spatial_liu.inputs.names import listed
+
+
+@dataclass(frozen=True)
+class RawGraph:
+    """Weights as they came, in their own order.
+
+    `ids` is None for a bare matrix. A file may name the `key` column of its ids, and may declare
+    `unlisted` islands that it has no line for.
+    """
+
+    matrix: sparse.csr_array
+    ids: pd.Index | None = None
+    kind: Literal["matrix", "graph", "legacy", "gal", "gwt"] = "matrix"
+    key: str | None = None
+    unlisted: int = 0
+
+
+def as_raw_graph(w: Any) -> RawGraph:
+    """Copy a Graph, a W, a square frame, or a sparse or dense matrix. libpysal is not imported."""
+    if isinstance(w, pd.DataFrame):
+        return _from_frame(w)
+    if sparse.issparse(w) or isinstance(w, np.ndarray | list | tuple):
+        return RawGraph(_from_matrix(w))
+    if hasattr(w, "unique_ids") and hasattr(w, "transformation"):
+        return _from_graph(w)
+    if hasattr(w, "id_order") and hasattr(w, "neighbors"):
+        return _from_legacy(w)
+    if hasattr(w, "id_order") and hasattr(w, "sparse"):
+        ids = None if w.id_order is None else pd.Index(list(w.id_order))
+        return RawGraph(_from_matrix(w.sparse), ids, "legacy")
+    raise InputError(
+        "w must be 'queen', 'rook', a libpysal Graph or W, a square matrix, "
+        f"or the path of a GAL or GWT file, not {type(w).__name__}."
+    )
+
+
+def from_links(rows: Any, columns: Any, weights: Any, n: int) -> sparse.csr_array:
+    """The matrix of a list of links, in which a repeated link counts once."""
+    rows, columns = np.asarray(rows, dtype=np.int64), np.asarray(columns, dtype=np.int64)
+    weights = np.asarray(weights, dtype=np.float64)
+    matrix = sparse.csr_array((weights, (rows, columns)), shape=(n, n))
+    if matrix.nnz == len(rows):
+        return matrix
+    links = pd.DataFrame({"row": rows, "column": columns, "weight": weights}).drop_duplicates()
+    if len(links) > matrix.nnz:
+        raise InputError("The weights list a link twice, with different values. Keep one.")
+    return from_links(links["row"], links["column"], links["weight"], n)
+
+
+def _from_matrix(w: Any) -> sparse.csr_array:
+    if not sparse.issparse(w):
+        try:
+            w = np.asarray(w)
+        except ValueError as error:
+            raise InputError("The rows of w differ in length; it must be square.") from error
+    if w.ndim != 2 or w.shape[0] != w.shape[1]:
+        raise InputError(f"w must be a square matrix, but its shape is {w.shape}.")
+    if w.dtype.kind not in "biuf":
+        raise InputError(f"w must hold real numbers, not {w.dtype}.")
+    check_graph_size(w.shape[0], w.nnz if sparse.issparse(w) else np.count_nonzero(w))
+    return sparse.csr_array(w, dtype=np.float64, copy=True)
+
+
+def _from_frame(w: pd.DataFrame) -> RawGraph:
+    matrix = _from_matrix(w.to_numpy())
+    unlabelled = pd.RangeIndex(len(w))
+    if w.index.equals(unlabelled) and w.columns.equals(unlabelled):
+        return RawGraph(matrix)
+    check_ids(w.index, "the index of w")
+    check_ids(w.columns, "the columns of w")
+    columns = locate(w.index, w.columns)
+    if (columns < 0).any():
+        raise InputError(
+            f"w has rows but no columns for the ids {listed(w.index[columns < 0])}. "
+            "Label both alike, or pass w.to_numpy()."
+        )
+    return RawGraph(matrix[:, columns], w.index, "graph")
+
+
+def _from_graph(graph: Any) -> RawGraph:
+    # Graph.sparse may be in another order than its ids; the adjacency list cannot be.
+    check_graph_size(graph.n, graph.n_edges)
+    adjacency = graph.adjacency
+    ids = pd.Index(graph.unique_ids)
+    links = adjacency.index
+    rows, columns = (ids.get_indexer(links.levels[end])[links.codes[end]] for end in (0, 1))
+    _refuse_strangers(links, columns)
+    return RawGraph(from_links(rows, columns, adjacency.to_numpy(), len(ids)), ids, "graph")
+
+
+def _from_legacy(w: Any) -> RawGraph:
+    # W.sparse is cached, and stale if the lists were edited since.
+    ids = pd.Index(list(w.id_order))
+    check_ids(ids, "the weights")
+    counts = [len(w.neighbors[site]) for site in w.id_order]
+    check_graph_size(len(ids), sum(counts))
+    neighbours = pd.Index([other for site in w.id_order for other in w.neighbors[site]])
+    weights = [weight for site in w.id_order for weight in w.weights[site]]
+    if len(weights) != len(neighbours):
+        raise InputError("The W's neighbors and weights differ in length. Build it again.")
+    columns = ids.get_indexer(neighbours)
+    _refuse_strangers(neighbours, columns)
+    rows = np.repeat(np.arange(len(ids)), counts)
+    return RawGraph(from_links(rows, columns, weights, len(ids)), ids, "legacy")
+
+
+def _refuse_strangers(neighbours: pd.Index, columns: np.ndarray) -> None:
+    if (columns < 0).any():
+        strangers = listed(neighbours[columns < 0].get_level_values(-1).unique())
+        raise InputError(f"The weights name neighbours that are not among their ids: {strangers}.")
