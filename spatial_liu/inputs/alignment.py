@@ -14,6 +14,7 @@ from spatial_liu.inputs.graphs import RawGraph
 from spatial_liu.inputs.ids import check_ids, first_row_number, locate
 from spatial_liu.inputs.names import folded, listed
 
+_FILES = ("gal", "gwt")
 _NAME_IDS = "Name the column that holds the weights' ids with id= (--id)"
 
 
@@ -26,7 +27,7 @@ def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
                 f"The weights are for {sites:,} sites but the data have {n:,} rows. Without ids "
                 "they are matched by position, so they must be the same size."
             )
-        if graph.ids is not None and graph.kind in ("gal", "gwt"):
+        if graph.ids is not None and graph.kind in _FILES:
             return _file_in_row_order(graph, graph.ids)
         return np.arange(n)
 
@@ -35,27 +36,34 @@ def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
         return _by_default_index(graph, graph.ids, design)
     check_ids(declared, "the data")
     positions = locate(declared, graph.ids)
-    first = _numbered_from(graph, graph.ids)
-    index = design.index
     if _covers(graph, positions):
-        if first == 0 and n < sites and _counts_rows(index, sites) and not index.equals(declared):
-            by_index = locate(index, graph.ids)
-            if not np.array_equal(by_index, positions) and not index.equals(pd.RangeIndex(n)):
-                raise InputError(
-                    f"The weights' ids 0 to {sites - 1} are ambiguous: they match both "
-                    f"{declared.name} and the index. Leave out id=, or set_index({declared.name!r})."
-                )
+        _refuse_second_reading(graph, graph.ids, declared, positions, design.index)
         return positions
+
     # The id may be there for a join or for messages, while the graph was built on the index.
-    if declared is not index and index.is_unique:
-        if first is None and _covers(graph, by_index := locate(index, graph.ids)):
-            if graph.kind not in ("gal", "gwt") or not _counts_rows(index, sites):
+    if declared is not design.index and _key_column(graph, design) is None:
+        first = _numbered_from(graph, graph.ids)
+        unrelated = first == 0 or first_row_number(declared) == 0 or (positions < 0).all()
+        if first is not None and unrelated and _counts_rows(design.index, sites):
+            return _by_default_index(graph, graph.ids, design)
+        if first is None and graph.kind not in _FILES and design.index.is_unique:
+            by_index = locate(design.index, graph.ids)
+            if _covers(graph, by_index):
                 return by_index
-        overlap_is_chance = first == 0 or first_row_number(declared) == 0 or (positions < 0).all()
-        if first is not None and overlap_is_chance and _counts_rows(index, sites):
-            if _key_column(graph, design) is None:
-                return _by_default_index(graph, graph.ids, design)
     raise _unmatched(graph, declared, positions, design)
+
+
+def _refuse_second_reading(
+    graph: RawGraph, ids: pd.Index, declared: pd.Index, positions: np.ndarray, index: pd.Index
+) -> None:
+    """After a filter, ids 1 to n can all be found among the row numbers 0 to n - 1 by chance."""
+    filtered = len(index) < len(ids) and not index.equals(pd.RangeIndex(len(index)))
+    numbered = filtered and _counts_rows(index, len(ids)) and _numbered_from(graph, ids) == 0
+    if numbered and not np.array_equal(locate(index, ids), positions):
+        raise InputError(
+            f"The weights' ids 0 to {len(ids) - 1} are ambiguous: they match both {declared.name} "
+            f"and the index. Leave out id=, or use data.set_index({declared.name!r})."
+        )
 
 
 def _declared_ids(graph: RawGraph, design: Design) -> pd.Index | None:
@@ -80,7 +88,7 @@ def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndar
     check_ids(index, "the data's index")
     n, sites = len(index), len(ids) + graph.unlisted
     first = _numbered_from(graph, ids)
-    is_file = graph.kind in ("gal", "gwt")
+    is_file = graph.kind in _FILES
     untouched = index.equals(pd.RangeIndex(n))
     shift = int(first == 1 and is_file and index.min() == 0)
     positions = locate(index + shift, ids)
@@ -107,7 +115,7 @@ def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndar
             f"The weights are for {sites:,} sites but the data have {n:,} rows, numbered from 0 as "
             f"after reset_index, so the match is ambiguous. {_NAME_IDS}, or rebuild the weights."
         )
-    if is_file and untouched:
+    if is_file and untouched and design.ids.name is None:
         rivals = _matching_columns(graph, ids, design)
         agreed = any(np.array_equal(positions, other) for other in rivals.values())
         if rivals and not agreed and not _links_touch(graph, positions, design):
@@ -184,7 +192,7 @@ def _unmatched(graph: RawGraph, ids: pd.Index, positions: np.ndarray, design: De
     instead = f" (they have {listed(graph.ids[spare])})" if len(spare) else ""
     if candidates := _matching_columns(graph, graph.ids, design):
         fix = f"{_NAME_IDS}: {listed(candidates)} would match."
-    elif graph.kind in ("gal", "gwt"):
+    elif graph.kind in _FILES:
         fix = f"{_NAME_IDS}."
     else:
         fix = f"{_NAME_IDS}, or pass w.sparse if its rows are in the data's order."

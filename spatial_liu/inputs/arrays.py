@@ -83,7 +83,7 @@ def as_table(values: Any, name: str) -> Any:
         check_size(values.shape[0], values.shape[-1])
         values = values.toarray()
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:

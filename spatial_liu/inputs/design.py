@@ -105,7 +105,7 @@ def design_from_arrays(
         raise InputError(f"intercept must be True or False, not {intercept!r}.")
     intercept = bool(intercept)
     outcome = as_series(y, "y")
-    table = np.empty((len(outcome), 0)) if X is None else as_table(X, "X")
+    table = as_table(np.empty((len(outcome), 0)) if X is None else X, "X")
     labelled = is_pandas(y) or is_pandas(table)
     index = table.index if is_pandas(table) and not is_pandas(y) else outcome.index
     if len(table) != len(outcome):

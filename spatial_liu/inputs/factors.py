@@ -15,6 +15,8 @@ from spatial_liu.inputs.spelling import alias, column_of, readable
 
 # An expression that calls one of these deals with missing values itself.
 _MISSING_AWARE = {"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num", "isfinite"}
+# Names that mean something without being called.
+_PLAIN_VALUES = {"pi", "int", "float", "Sum", "Treatment", "Helmert", "Diff", "Poly"}
 _NUMPY_NAMES = "sqrt abs log1p expm1 sin cos tan floor round sign mean median min max pi"
 
 
@@ -67,9 +69,8 @@ class _Columns(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.Name:
         name = column_of(node.id)
-        if name in _functions() and name not in self.columns:
-            if not callable(_functions()[name]) or name in ("int", "float", "Sum", "Treatment"):
-                return node
+        if name in _PLAIN_VALUES and name not in self.columns:
+            return node
         column = find_column(name, self.columns, "The data frame")
         self.used[alias(str(column))] = column
         return ast.Name(alias(str(column)))
@@ -172,7 +173,7 @@ def _bare(column: pd.Series, name: str) -> Any:
 
 def _spread(result: Any, rows: np.ndarray, n: int, name: str) -> Any:
     """What an expression gave for the complete `rows`, laid out over all n rows."""
-    result = getattr(result, "__wrapped__", result) if not callable(result) else result
+    result = getattr(result, "__wrapped__", result)  # formulaic wraps what its transforms return
     if isinstance(result, Categories):
         return replace(result, labels=_column(result.labels, rows, n, name))
     if isinstance(result, dict) or np.ndim(result) == 2:

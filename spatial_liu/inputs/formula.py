@@ -237,10 +237,11 @@ def _parse(formula: str, data: pd.DataFrame, reserved: list[Any]) -> tuple[str, 
     others = [str(x) for x, column in data.items() if x not in taken and not is_geometry(column)]
     if "." in tokens:
         check_size(len(data), len(others) - tokens.count("-"))
-    if "|" in (right := right_side(tokens, others)).split() and "(" not in right:
-        raise InputError("A formula cannot have parts or random effects (|). Use C(group).")
+    right = right_side(tokens, others)
     try:
         parsed = Formula(right, _ordering="none")
+        # A misspelt name after a minus sign reaches no term, and would pass unnoticed.
+        mentioned = Formula(right.replace(" - ", " + ")) if "-" in tokens else []
         products = [[(x.expr, x.eval_method.value) for x in term.factors] for term in parsed]
     except Exception as error:  # The parser raises more than its own errors.
         raise InputError(
@@ -248,12 +249,9 @@ def _parse(formula: str, data: pd.DataFrame, reserved: list[Any]) -> tuple[str, 
             "I(...), and unusual column names in `backticks`."
         ) from error
 
-    # A misspelt name after a minus sign reaches no term, and would pass unnoticed.
-    if "-" in tokens:
-        for term in Formula(right_side([t for t in tokens], others).replace(" - ", " + ")):
-            for factor in term.factors:
-                if factor.eval_method.value != "literal":
-                    columns_in(factor.expr, data)
+    for factor in {factor for product in mentioned for factor in product.factors}:
+        if factor.eval_method.value != "literal":
+            columns_in(factor.expr, data)
 
     terms, offsets, intercept = [], [], False
     for product in products:

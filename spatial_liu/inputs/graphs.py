@@ -70,7 +70,7 @@ def _from_matrix(w: Any) -> sparse.csr_array:
         raise InputError(f"w must be a square matrix, but its shape is {w.shape}.")
     if w.dtype.kind not in "biuf":
         raise InputError(f"w must hold real numbers, not {w.dtype}.")
-    check_graph_size(w.shape[0], w.nnz if sparse.issparse(w) else np.count_nonzero(w))
+    check_graph_size(w.shape[0], w.nnz if sparse.issparse(w) else int(np.count_nonzero(w)))
     return sparse.csr_array(w, dtype=np.float64, copy=True)
 
 

@@ -57,7 +57,7 @@ def _general(restrict: Any, design_like: HasTerms) -> tuple[np.ndarray, np.ndarr
         stacked = np.reshape(rows, (len(rows), p + 1))
         H, h = stacked[:, :-1].copy(), stacked[:, -1].copy()
     elif isinstance(parts, list | tuple) and len(parts) == 2:
-        H, h = _matrices(*parts, design_like)
+        H, h = _matrices(parts[0], parts[1], design_like)
     else:
         raise InputError("restrict must be text such as 'a + b = 1', a list of those, or (H, h).")
     if not (np.isfinite(H).all() and np.isfinite(h).all()):

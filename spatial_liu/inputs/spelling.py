@@ -68,6 +68,8 @@ def right_side(tokens: list[str], others: list[str]) -> str:
             if not pieces or end > len(tokens):
                 raise InputError("A power needs a base and an exponent, as in I(x**2).")
             pieces[-1] = _power(pieces[-1], _joined(tokens[position + 1 : end]))
+        elif token in ("|", "~"):
+            raise InputError(f"A formula has no parts or random effects ({token}). Use C(group).")
         elif token == "." and not others:
             raise InputError("The dot in the formula stands for no column: the data have no other.")
         elif token == ".":
@@ -90,7 +92,7 @@ def _power(base: str, exponent: str) -> str:
         raise InputError(f"For an arithmetic power, write I({readable(base)}**{exponent}).")
     if len(exponent) > 1 or terms ** int(exponent) > _MAX_PRODUCTS:
         raise InputError(f"Interactions of order {exponent} give too many columns. Name fewer.")
-    return f"({base} ** {exponent})"
+    return f"({base} + {base} ** {exponent})"  # main effects first
 
 
 def _operand_end(tokens: list[str], start: int) -> int:

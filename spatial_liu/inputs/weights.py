@@ -161,10 +161,10 @@ def _canonical(matrix: sparse.csr_array) -> sparse.csr_array:
 def _check_values(matrix: sparse.csr_array, ids: pd.Index) -> None:
     if matrix.nnz and not (matrix.data.min() > 0 and matrix.data.max() < np.inf):
         finite = np.isfinite(matrix.data)
-        cause, wrong = ("negative", matrix.data < 0) if finite.all() else ("not finite", ~finite)
+        cause, wrong = ("negative", matrix.data < 0) if finite.all() else ("non-finite", ~finite)
         rows = np.unique(matrix.tocoo().row[wrong])
         raise InputError(
-            f"Weights are {cause} at ids {listed(ids[rows])}. Each must be a finite number, 0 or more."
+            f"Weights are {cause} at ids {listed(ids[rows])}. Each must be finite and 0 or more."
         )
     if (diagonal := matrix.diagonal()).any():
         raise InputError(
