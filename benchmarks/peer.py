@@ -1,0 +1,43 @@
+"""Run R's spautolm on the same data as ours. Set RSCRIPT if Rscript is not on the path."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+
+def spautolm(
+    y: np.ndarray,
+    X: np.ndarray,
+    links: sparse.csr_array,
+    method: str,
+    *,
+    family: str = "CAR",
+    repeats: int = 3,
+    models: list[list[int]] | None = None,
+) -> dict[str, float]:
+    """Median seconds to fit every model once, with the first model's rho and loglik.
+
+    X has no intercept; a model lists columns, with 0 for the intercept. Building the weights
+    and their eigenvalues is not timed.
+    """
+    X = np.column_stack([np.ones(len(y)), X])
+    arrays = {"y": y, "X": X.T, "m": np.diff(links.indptr), "neighbours": links.indices + 1}
+    columns = [",".join(str(j + 1) for j in model) for model in models or [range(X.shape[1])]]
+    script = Path(__file__).with_name("spautolm.R")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, values in arrays.items():
+            np.asarray(values, dtype=float).tofile(Path(folder, name))
+        command = [os.environ.get("RSCRIPT", "Rscript"), script, folder, method, family]
+        done = subprocess.run([*command, str(repeats), *columns], stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
+
+
+def best_spautolm(y: np.ndarray, X: np.ndarray, links: sparse.csr_array, **options: object) -> dict:
+    """The faster of R's two sparse settings that give the right estimates."""
+    runs = [spautolm(y, X, links, method, **options) for method in ("Matrix_J", "Matrix_J_super")]
+    return min(runs, key=lambda run: run["seconds"])

@@ -1,0 +1,66 @@
+"""Generalised least squares at any rho, from cross-products alone."""
+
+import numpy as np
+
+from .arrays import EVERY, Array, Pick, diagonal, dot, inverse_root, times
+from .moments import Moments
+
+TINY = 1e-300
+
+
+class ByCholesky:
+    """For any moments: one small factorisation for each rho."""
+
+    def __init__(self, moments: Moments) -> None:
+        self.moments = moments
+
+    def _factor(self, rho: Array, pick: Pick) -> tuple[Array, Array, Array, Array]:
+        xx, xy, yy = self.moments.at(rho, pick)
+        # Next to the bound, rounding can make a nearly singular matrix indefinite.
+        diagonal(xx)[...] *= 1 + 1e-13
+        root, logdet = inverse_root(xx)
+        loads = times(root.mT, xy)
+        return root, loads, np.maximum(yy - dot(loads, loads), TINY), logdet
+
+    def criterion(self, rho: Array, pick: Pick = EVERY) -> tuple[Array, Array]:
+        """The sum of squares and log|U'QU| at rho (D, R, G)."""
+        return self._factor(rho, pick)[2:]
+
+    def solve(self, rho: Array, to_coef: Array) -> tuple[Array, Array]:
+        """At rho (D, R): coefficients and a root of (U'QU)⁻¹, both mapped by to_coef (D, p, m)."""
+        root, loads = (part[:, :, 0] for part in self._factor(rho[..., None], EVERY)[:2])
+        root = to_coef[:, None] @ root
+        return times(root, loads), root
+
+
+class ByPencil:
+    """For moments that are linear in rho: diagonalise once, and then each rho costs O(p)."""
+
+    def __init__(self, moments: Moments) -> None:
+        constant, linear = moments.terms[0], moments.terms[1]
+        root, self.logdet = inverse_root(constant.xx)
+        self.values, rotation = np.linalg.eigh(root.mT @ linear.xx @ root)
+        self.vectors = root @ rotation
+        self.start, pull = constant.xy @ self.vectors, linear.xy @ self.vectors
+        self.pull = pull - self.values[:, None] * self.start
+        self.constant = constant.yy - dot(self.start, self.start)
+        self.linear = linear.yy - dot(self.start, pull + self.pull)
+
+    def _scales(self, rho: Array, pick: Pick = EVERY) -> Array:
+        return np.maximum(1 + rho[..., None] * pick.designs(self.values)[:, None, None], 1e-14)
+
+    def criterion(self, rho: Array, pick: Pick = EVERY) -> tuple[Array, Array]:
+        scales = self._scales(rho, pick)
+        explained = times(1 / scales, pick.responses(self.pull) ** 2)
+        constant, linear = (pick.responses(x)[..., None] for x in (self.constant, self.linear))
+        logdet = pick.designs(self.logdet)[:, None, None] + np.log(scales).sum(-1)
+        return np.maximum(constant + rho * (linear - rho * explained), TINY), logdet
+
+    def solve(self, rho: Array, to_coef: Array) -> tuple[Array, Array]:
+        scales, vectors = self._scales(rho[..., None]), to_coef @ self.vectors
+        loads = self.start + rho[..., None] * self.pull / scales[:, :, 0]
+        return loads @ vectors.mT, vectors[:, None] / np.sqrt(scales)
+
+
+def least_squares(moments: Moments) -> ByCholesky | ByPencil:
+    return ByPencil(moments) if moments.is_linear else ByCholesky(moments)

@@ -1,0 +1,156 @@
+"""The precision matrix Q(rho) of each Gaussian model, as a polynomial in rho."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Array, Memo, on_sites
+from .interval import Interval
+from .logdet import LogDet, Perron
+from .moments import Columns, Moments, Powers, Products
+
+Operators = tuple[sparse.csr_array | None, ...]
+
+
+def images(operators: Operators, columns: Columns) -> list[Columns]:
+    return [(on_sites(each, columns[0]), on_sites(each, columns[1])) for each in operators]
+
+
+@dataclass(frozen=True, eq=False)
+class Precision:
+    """Q = (sum of left[i] u^i)' (sum of right[j] u^j) with u = rho - origin; None is I.
+
+    log|Q| = constant + degree · log|I - rho W|.
+    """
+
+    left: Operators
+    right: Operators
+    constant: float
+    logdet: LogDet | None = None
+    origin: float = 0.0
+
+    @property
+    def powers(self) -> Powers:
+        return Powers(len(self.left) + len(self.right) - 2, self.origin)
+
+    @cached_property
+    def terms(self) -> list[sparse.csr_array]:
+        terms: dict[int, sparse.csr_array] = {}
+        for i, left in enumerate(self.left):
+            for j, right in enumerate(self.right):
+                product = sparse.csr_array(right if left is None else left.T @ right)
+                terms[i + j] = terms[i + j] + product if i + j in terms else product
+        return list(terms.values())
+
+    def weights(self, rho: float) -> Array:
+        return self.powers.interpolation(np.array(rho))[1]
+
+    def combined(self, rho: float, blocks: list[sparse.csr_array]) -> sparse.csr_array:
+        """A block of Q(rho), from that block of each term."""
+        parts = [weight * block for weight, block in zip(self.weights(rho), blocks, strict=True)]
+        return sum(parts[1:], parts[0])
+
+    def matrix(self, rho: float) -> sparse.csr_array:
+        return self.combined(rho, self.terms)
+
+    def moments(self, columns: Columns) -> Moments:
+        left = images(self.left, columns)
+        right = left if self.right is self.left else images(self.right, columns)
+        return Moments.polynomial(left, right, self.origin)
+
+    def other_logdet(self, rho: Array) -> Array | float:
+        """The part of log|Q| that is not the graph's."""
+        return self.constant
+
+    def conditional_errors(self, rho: float, residuals: Array) -> Array:
+        """Each site's residual (D, n, k) less its prediction from the other sites."""
+        return on_sites(self.matrix(rho), residuals) / self.diagonal(rho)[:, None]
+
+    def diagonal(self, rho: float) -> Array:
+        return self.weights(rho) @ np.array([term.diagonal() for term in self.terms])
+
+    def error_moments(self, columns: Columns) -> Moments:
+        """Cross-products of the conditional errors of these columns."""
+        if self.logdet is not None and self.powers.degree > 1:
+            return tabulated_errors(self.conditional_errors, self.logdet.interval(), columns)
+        errors = [columns, *images(self._error_slopes, columns)]
+        return Moments.polynomial(errors, errors, self.origin)
+
+    @cached_property
+    def _error_slopes(self) -> Operators:
+        return tuple(scaled(term, 1 / self.diagonal(0.0)) for term in self.terms[1:])
+
+
+def tabulated_errors(
+    errors: Callable[[float, Array], Array], interval: Interval, columns: Columns
+) -> Moments:
+    """Cross-products of conditional errors that are not a polynomial in rho."""
+    joined, p = np.concatenate(columns, axis=2), columns[0].shape[2]
+
+    def term(node: int) -> Products:
+        both = errors(interval.node(node), joined)
+        return Products.of((both[..., :p], both[..., p:]), (both[..., :p], both[..., p:]))
+
+    return Moments(Memo(term), interval)
+
+
+def scaled(matrix: sparse.csr_array, rows: Array, columns: Array | None = None) -> sparse.csr_array:
+    """diag(rows) · matrix · diag(columns)."""
+    data = matrix.data * np.repeat(rows, np.diff(matrix.indptr))
+    if columns is not None:
+        data *= columns[matrix.indices]
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _diagonal(values: Array) -> sparse.csr_array:
+    sites = np.arange(len(values) + 1, dtype=np.int32)
+    return sparse.csr_array((values, sites[:-1], sites), (len(values),) * 2)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Neighbour weights A, the component of each site, and the style of the model."""
+
+    links: sparse.csr_array
+    labels: Array
+    row_style: bool = True
+    symmetric: bool = True
+
+    def degrees_and_logdet(self) -> tuple[Array, LogDet]:
+        """m, such that W = diag(m)⁻¹A, and the log-determinant of I - rho W."""
+        if not self.row_style:
+            return np.ones(len(self.labels)), LogDet(self.links, self.symmetric)
+        sums = self.links @ np.ones(len(self.labels))
+        degrees = np.where(sums > 0, sums, self.links.data.mean())
+        if not self.symmetric:
+            return degrees, LogDet(scaled(self.links, 1 / degrees), False)
+        similar = scaled(self.links, degrees**-0.5, degrees**-0.5)
+        return degrees, LogDet(similar, True, Perron(np.sqrt(sums), self.labels))
+
+
+def independent(case_weights: Array) -> Precision:
+    return Precision((None,), (_diagonal(case_weights),), np.log(case_weights).sum())
+
+
+def car(graph: Graph, case_weights: Array | None = None) -> Precision:
+    degrees, logdet = graph.degrees_and_logdet()
+    links = graph.links
+    if case_weights is None:
+        slope = sparse.csr_array((-links.data, links.indices, links.indptr), links.shape)
+    else:
+        root = np.sqrt(case_weights)
+        degrees, slope = degrees * case_weights, scaled(links, -root, root)
+    return Precision((None,), (_diagonal(degrees), slope), np.log(degrees).sum(), logdet)
+
+
+def spatial_error(graph: Graph, case_weights: Array | None = None) -> Precision:
+    degrees, logdet = graph.degrees_and_logdet()
+    root = np.ones(len(degrees)) if case_weights is None else np.sqrt(case_weights)
+    slope = scaled(graph.links, -root / degrees)
+    # About this origin the intercept's entry, (1 - rho)², is computed without cancellation.
+    origin = 1 / float((graph.links.sum(axis=1) / degrees).max())
+    filters = (_diagonal(root) + origin * slope, slope)
+    return Precision(filters, filters, 2 * np.log(root).sum(), logdet, origin)
