@@ -15,7 +15,6 @@ from spatial_liu.inputs.ids import check_ids, first_row_number, locate
 from spatial_liu.inputs.names import folded, listed
 
 _FILES = ("gal", "gwt")
-_NAME_IDS = "Name the column that holds the weights' ids with id= (--id)"
 
 
 def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
@@ -45,7 +44,9 @@ def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
         first = _numbered_from(graph, graph.ids)
         unrelated = first == 0 or first_row_number(declared) == 0 or (positions < 0).all()
         if first is not None and unrelated and _counts_rows(design.index, sites):
-            return _by_default_index(graph, graph.ids, design)
+            by_index = _by_default_index(graph, graph.ids, design)
+            if not _links_are_long(graph, by_index, design):
+                return by_index
         if first is None and graph.kind not in _FILES and design.index.is_unique:
             by_index = locate(design.index, graph.ids)
             if _covers(graph, by_index):
@@ -88,7 +89,8 @@ def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndar
     check_ids(index, "the data's index")
     n, sites = len(index), len(ids) + graph.unlisted
     first = _numbered_from(graph, ids)
-    is_file = graph.kind in _FILES
+    # libpysal leaves the ids of a W that it read from a file as text.
+    is_file = graph.kind in _FILES or (graph.kind == "legacy" and ids.dtype.kind == "O")
     untouched = index.equals(pd.RangeIndex(n))
     shift = int(first == 1 and is_file and index.min() == 0)
     positions = locate(index + shift, ids)
@@ -98,11 +100,13 @@ def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndar
         return positions
 
     if is_file and graph.unlisted and not _numbering_is_certain(ids, sites):
-        raise InputError(f"It is ambiguous whether the file counts from 0 or 1. {_NAME_IDS}.")
+        raise InputError(
+            f"It is ambiguous whether the file counts from 0 or 1. {_how_to_name_ids(design)}."
+        )
     if first == 1 and not shift and index.max() < sites:
         raise InputError(
             f"The weights' ids 1 to {sites} are ambiguous against a filtered index, which may "
-            f"count from 0. {_NAME_IDS}."
+            f"count from 0. {_how_to_name_ids(design)}."
         )
     in_own_order = first == 0 and np.array_equal(locate(pd.RangeIndex(sites), ids), range(sites))
     if graph.kind == "legacy" and in_own_order and not index.is_monotonic_increasing:
@@ -113,7 +117,7 @@ def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndar
     if untouched and n < sites and not _links_touch(graph, positions, design):
         raise InputError(
             f"The weights are for {sites:,} sites but the data have {n:,} rows, numbered from 0 as "
-            f"after reset_index, so the match is ambiguous. {_NAME_IDS}, or rebuild the weights."
+            f"after reset_index, so the match is ambiguous. {_how_to_name_ids(design)}, or rebuild the weights."
         )
     if is_file and untouched and design.ids.name is None:
         rivals = _matching_columns(graph, ids, design)
@@ -121,7 +125,7 @@ def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndar
         if rivals and not agreed and not _links_touch(graph, positions, design):
             raise InputError(
                 "The file's ids are ambiguous: they may be row numbers or the values of "
-                f"{listed(rivals)}. {_NAME_IDS}."
+                f"{listed(rivals)}. {_how_to_name_ids(design)}."
             )
     return positions
 
@@ -164,15 +168,39 @@ def _covers(graph: RawGraph, positions: np.ndarray) -> bool:
     return bool((positions < 0).sum() <= graph.unlisted and (positions >= 0).any())
 
 
+def _links_on_map(
+    graph: RawGraph, positions: np.ndarray, design: Design
+) -> tuple[np.ndarray, np.ndarray]:
+    """The bounding boxes at the two ends of each link."""
+    rows = np.flatnonzero(positions >= 0)
+    left, right = graph.matrix[positions[rows]][:, positions[rows]].nonzero()
+    bounds = design.geometry.bounds.to_numpy()[rows]
+    return bounds[left], bounds[right]
+
+
 def _links_touch(graph: RawGraph, positions: np.ndarray, design: Design) -> bool:
     """Whether the map confirms an alignment: the bounding boxes of all linked rows meet."""
     if design.geometry is None:
         return False
-    rows = np.flatnonzero(positions >= 0)
-    left, right = graph.matrix[positions[rows]][:, positions[rows]].nonzero()
-    bounds = design.geometry.bounds.to_numpy()[rows]
-    slack = 1e-3 * (bounds[left, 2:] - bounds[left, :2])
-    return bool((bounds[right, :2] <= bounds[left, 2:] + slack).all())
+    left, right = _links_on_map(graph, positions, design)
+    slack = 1e-3 * (left[:, 2:] - left[:, :2])
+    return bool((right[:, :2] <= left[:, 2:] + slack).all())
+
+
+def _links_are_long(graph: RawGraph, positions: np.ndarray, design: Design) -> bool:
+    """Whether the map belies an alignment: linked rows are about as far apart as any two."""
+    if design.geometry is None:
+        return False
+    left, right = _links_on_map(graph, positions, design)
+    linked = np.square(left - right).sum()
+    at_random = 2 * len(left) * left.var(axis=0).sum() if len(left) else 0
+    return bool(linked > at_random / 2) and not _links_touch(graph, positions, design)
+
+
+def _how_to_name_ids(design: Design) -> str:
+    if design.source is None:
+        return "Give y and X a named index of the weights' ids"
+    return "Name the column that holds the weights' ids with id= (--id)"
 
 
 def _matching_columns(graph: RawGraph, ids: pd.Index, design: Design) -> dict[str, np.ndarray]:
@@ -191,11 +219,11 @@ def _unmatched(graph: RawGraph, ids: pd.Index, positions: np.ndarray, design: De
     spare = np.setdiff1d(np.arange(len(graph.ids)), positions)
     instead = f" (they have {listed(graph.ids[spare])})" if len(spare) else ""
     if candidates := _matching_columns(graph, graph.ids, design):
-        fix = f"{_NAME_IDS}: {listed(candidates)} would match."
+        fix = f"{_how_to_name_ids(design)}: {listed(candidates)} would match."
     elif graph.kind in _FILES:
-        fix = f"{_NAME_IDS}."
+        fix = f"{_how_to_name_ids(design)}."
     else:
-        fix = f"{_NAME_IDS}, or pass w.sparse if its rows are in the data's order."
+        fix = f"{_how_to_name_ids(design)}, or pass w.sparse if its rows are in the data's order."
     return InputError(
         f"The weights lack the data's ids {listed(ids[positions < 0])}{instead}. {fix}"
     )

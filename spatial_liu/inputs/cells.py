@@ -1,6 +1,6 @@
 """A table's cells as typed columns, with decimal points or decimal commas."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,11 +42,11 @@ class _Written:
         missing = pc.is_in(pc.utf8_lower(text), pa.array(sorted(MISSING_MARKS)))
         rows = np.flatnonzero(~missing.to_numpy(zero_copy_only=False))
         text = text.take(rows)
-        if _matches(text, r"[^-+\d.,eE]").any():
+        if _matches(text, r"[^-+\d.,eE]|-$").any():
             text = pc.replace_substring_regex(text, "[−–]", "-")
             text = pc.replace_substring_regex(text, rf"{_SPACE}?{_CURRENCY}{_SPACE}?|^'", "")
             text = pc.replace_substring_regex(text, rf"{_SPACE}%$", "%")
-            text = pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")
+            text = pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
         marks = tuple(mark for mark in ".," if _matches(text, _number_pattern(mark)).all())
         percent = _matches(text, "%")
         is_code = _matches(text, r"^0\d+$").any() and _matches(text, r"^\d+$").all()
@@ -66,23 +66,22 @@ class _Written:
 
 
 def typed_columns(
-    columns: Mapping[str, Sequence[Any]],
+    columns: Sequence[tuple[str, Sequence[Any]]],
     lines: Sequence[int],
     where: str,
     *,
     decimal: str | None,
     separator: str | None,
-) -> dict[str, pd.Series]:
+) -> list[pd.Series]:
     """Numbers where every cell of a column is one or is missing; otherwise text.
 
     A cell is a stripped string, or a value that a spreadsheet typed.
     """
-    written = {name: _Written.of(cells) for name, cells in columns.items()}
-    proven = {column.marks[0] for column in written.values() if len(column.marks) == 1}
+    written = [_Written.of(cells) for _, cells in columns]
+    proven = {column.marks[0] for column in written if len(column.marks) == 1}
 
-    typed = {}
-    for name, cells in columns.items():
-        column = written[name]
+    typed = []
+    for (name, cells), column in zip(columns, written, strict=True):
         marks = [mark for mark in column.marks if decimal in (None, mark)]
         if marks and decimal is None:
             marks, doubt = _decimal_mark(column, proven, separator)
@@ -93,7 +92,7 @@ def typed_columns(
                     "mark may be for decimals or thousands. Say which mark is the decimal one "
                     "with decimal=',' or decimal='.' (--decimal)."
                 )
-        typed[name] = _series(cells, column, marks[0] if marks else None)
+        typed.append(_series(cells, column, marks[0] if marks else None))
     return typed
 
 

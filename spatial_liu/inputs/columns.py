@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ MISSING_MARKS = frozenset(
 
 _CODE = re.compile(r"0\d+")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I | re.A)
-_NEARLY_A_NUMBER = re.compile(r"[-+−(<>$€£¥\s]*\d[\d.,'\s]*[%$€£)*]*")
+_NEARLY_A_NUMBER = re.compile(r"[-+−(<>$€£¥\s]*\d[\d.,'\s]*[-%$€£)*]*")
 
 
 def is_text(column: pd.Series) -> bool:
@@ -41,7 +42,7 @@ def as_categories(column: pd.Series) -> pd.Series:
     if not is_text(column):
         return column
     codes, labels = _distinct(column)
-    stripped = [(label.strip() or None) if isinstance(label, str) else label for label in labels]
+    stripped = [(normalize("NFC", x.strip()) or None) if isinstance(x, str) else x for x in labels]
     return pd.Series(np.array([*stripped, None], dtype=object)[codes], column.index, dtype=object)
 
 

@@ -2,14 +2,14 @@
 
 import ast
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spatial_liu.errors import InputError
-from spatial_liu.inputs.columns import as_categories, as_numbers, is_text
+from spatial_liu.inputs.columns import as_categories, as_numbers, is_geometry, is_text
 from spatial_liu.inputs.names import find_column, first_line, suggestion
 from spatial_liu.inputs.spelling import alias, column_of, readable
 
@@ -17,6 +17,7 @@ from spatial_liu.inputs.spelling import alias, column_of, readable
 _MISSING_AWARE = {"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num", "isfinite"}
 # Names that mean something without being called.
 _PLAIN_VALUES = {"pi", "int", "float", "Sum", "Treatment", "Helmert", "Diff", "Poly"}
+_LOGIC = (ast.BitAnd, ast.BitOr, ast.Invert)
 _NUMPY_NAMES = "sqrt abs log1p expm1 sin cos tan floor round sign mean median min max pi"
 
 
@@ -49,12 +50,17 @@ class Evaluated:
 
 
 class _Columns(ast.NodeTransformer):
-    """Finds an expression's columns and aliases them, so that none can hide a function."""
+    """Finds an expression's columns, and rewrites it to run safely.
+
+    Columns are aliased, so that none can hide a function. Operands are cast, so that True + True
+    is 2. Calls are remembered, so that x.mean() is the same number for new rows.
+    """
 
     def __init__(self, code: str, columns: pd.Index) -> None:
         self.columns = columns
         self.used: dict[str, Any] = {}
         self.as_labels: set[str] = set()
+        self.calls = 0
         try:
             tree = ast.parse(code.strip(), mode="eval")
         except (SyntaxError, ValueError) as error:
@@ -62,9 +68,7 @@ class _Columns(ast.NodeTransformer):
                 f"Cannot read {readable(code)!r} in the formula. "
                 "Put a column name with unusual characters in `backticks`."
             ) from error
-        nodes = list(ast.walk(tree))
-        self.has_logic = any(isinstance(x, ast.BitAnd | ast.BitOr | ast.Invert) for x in nodes)
-        self.missing_aware = any(getattr(x, "attr", None) in _MISSING_AWARE for x in nodes)
+        self.missing_aware = any(getattr(x, "attr", None) in _MISSING_AWARE for x in ast.walk(tree))
         self.code = ast.unparse(self.visit(tree))
 
     def visit_Name(self, node: ast.Name) -> ast.Name:
@@ -79,7 +83,7 @@ class _Columns(ast.NodeTransformer):
         root = getattr(node.value, "id", None)
         if root in ("np", "numpy", "contr"):
             return node
-        if root is not None and not hasattr(pd.Series, node.attr):
+        if root and column_of(root) not in self.columns and not hasattr(pd.Series, node.attr):
             # Not a method, so a misspelt name with a dot in it.
             return self.visit_Name(ast.Name(alias(ast.unparse(node))))
         self.generic_visit(node)
@@ -102,9 +106,23 @@ class _Columns(ast.NodeTransformer):
             self._keep_labels(node.args[0])
         elif isinstance(node.func, ast.Attribute) and any(map(_has_text, node.args)):
             self._keep_labels(node.func.value)
-        return node
+        self.calls += 1
+        return _call("_remembered", ast.Constant(self.calls), node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.BinOp:
+        cast = "_truth" if isinstance(node.op, _LOGIC) else "_number"
+        left, right = (_call(cast, self.visit(side)) for side in (node.left, node.right))
+        return ast.BinOp(left, node.op, right)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.UnaryOp:
+        cast = "_truth" if isinstance(node.op, _LOGIC) else "_number"
+        return ast.UnaryOp(node.op, _call(cast, self.visit(node.operand)))
 
     def visit_Compare(self, node: ast.Compare) -> ast.Compare:
+        operators = [getattr(side, "op", None) for side in (node.left, *node.comparators)]
+        if any(isinstance(operator, _LOGIC) for operator in operators):
+            # R compares first and Python last, so the two would differ silently.
+            raise InputError("Put each comparison in parentheses, as in I((a > 1) & (b == 0)).")
         self.generic_visit(node)
         sides = [node.left, *node.comparators]
         if any(map(_has_text, sides)):
@@ -133,7 +151,7 @@ def evaluate(code: str, data: pd.DataFrame, state: dict[str, Any]) -> Evaluated:
         if found.code == name:
             values = _bare(column, str(label))
             return Evaluated(values, np.asarray(pd.isna(getattr(values, "labels", values))))
-        if name in found.as_labels or (found.has_logic and column.dtype.kind == "b"):
+        if name in found.as_labels or column.dtype.kind in "mM" or is_geometry(column):
             inputs[name] = as_categories(column)
         else:
             numbers = as_numbers(column, str(label))
@@ -146,9 +164,11 @@ def evaluate(code: str, data: pd.DataFrame, state: dict[str, Any]) -> Evaluated:
             absent |= column.isna().to_numpy()
     rows = np.flatnonzero(~absent)
     scope = {**_functions(), **{name: column.iloc[rows] for name, column in inputs.items()}}
+    learnt = state.setdefault(code, {})
+    scope |= {"_number": _number, "_truth": _truth, "_remembered": partial(_remembered, learnt)}
     try:
         with np.errstate(all="ignore"):
-            result = stateful_eval(found.code, scope, {}, state, None)
+            result = stateful_eval(found.code, scope, {}, learnt, None)
         values = _spread(result, rows, len(data), readable(code))
     except InputError:
         raise
@@ -205,6 +225,25 @@ def _column(values: Any, rows: np.ndarray, n: int, name: str) -> pd.Series:
     return column.reindex(pd.RangeIndex(n))
 
 
+def _call(function: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(function), list(arguments), [])
+
+
+def _number(value: Any) -> Any:
+    is_boolean = pd.api.types.is_bool_dtype(getattr(value, "dtype", None))
+    return value.astype(float) if is_boolean else value
+
+
+def _truth(value: Any) -> Any:
+    if not np.isin(value, (0, 1)).all():
+        raise TypeError("&, | and ~ need comparisons in parentheses, or columns of 0 and 1")
+    return value != 0
+
+
+def _remembered(learnt: dict[Any, Any], call: int, value: Any) -> Any:
+    return learnt.setdefault(call, value) if np.isscalar(value) else value
+
+
 def _has_text(node: ast.AST) -> bool:
     return any(isinstance(x, ast.Constant) and isinstance(x.value, str) for x in ast.walk(node))
 
@@ -224,6 +263,7 @@ def _functions() -> dict[str, Any]:
         "float": float,
         "C": Categories,
         "offset": TRANSFORMS["I"],
+        "as_numeric": lambda x: getattr(x, "labels", x).astype(float),
         "ifelse": np.where,
         "pmin": np.minimum,
         "pmax": np.maximum,

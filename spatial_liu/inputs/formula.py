@@ -11,7 +11,7 @@ import pandas as pd
 
 from spatial_liu.errors import InputError
 from spatial_liu.inputs.arrays import check_size
-from spatial_liu.inputs.columns import geometry_of, is_geometry, require_numbers
+from spatial_liu.inputs.columns import geometry_of, is_geometry, is_text, require_numbers
 from spatial_liu.inputs.design import (
     INTERCEPT,
     MISSING_OPTIONS,
@@ -22,7 +22,7 @@ from spatial_liu.inputs.design import (
 )
 from spatial_liu.inputs.factors import Categories, Evaluated, columns_in, evaluate
 from spatial_liu.inputs.ids import check_ids, locate
-from spatial_liu.inputs.names import choose, find_column, first_line, listed
+from spatial_liu.inputs.names import choose, find_column, first_line, folded, listed
 from spatial_liu.inputs.response import code_response
 from spatial_liu.inputs.spelling import readable, right_side, split_formula
 from spatial_liu.limits import MAX_COLUMNS
@@ -314,6 +314,13 @@ def _levels_in_use(code: str, factor: Categories, observed: np.ndarray) -> pd.In
                 f"{readable(code)} leaves out the levels {listed(used[positions < 0])}."
             )
         used = declared[np.sort(positions)]
+    words = pd.Series([x for x in used if isinstance(x, str) and len(x) > 2], dtype=object)
+    alike = words[words.map(folded).duplicated(keep=False)]
+    if len(alike) and is_text(factor.labels):
+        raise InputError(
+            f"{readable(code)} has levels that differ only in case or spacing: {listed(alike)}. "
+            "Spell them alike, or make the column categorical if they do differ."
+        )
     if len(used) == 1:
         raise InputError(f"{readable(code)} is constant: its only level is {used[0]}. Remove it.")
     if len(used) >= min(MAX_COLUMNS, observed.sum() - 2):

@@ -10,7 +10,7 @@ from spatial_liu.errors import InputError
 _STRING = r"""'[^']*'|"[^"]*\""""
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ALIAS = re.compile(r"_column_([0-9a-f]*)_")
-_R_CALLS = {"factor": "C", "as.factor": "C", "as.numeric": "I", "is.na": "np.isnan"}
+_R_CALLS = {"factor": "C", "as.factor": "C", "as.numeric": "as_numeric", "is.na": "np.isnan"}
 _R_CONSTANTS = {"TRUE": "True", "FALSE": "False"}
 _MAX_PRODUCTS = 100_000
 

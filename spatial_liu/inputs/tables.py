@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import warnings
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -168,20 +167,13 @@ def _table(
     columns = [(" ".join(str(title).split()), cells) for title, *cells in zip(*padded, strict=True)]
     # A column without a name is a margin, or the row numbers that R and pandas write.
     columns = [(title, cells) for title, cells in columns if title]
-    if repeated := [title for title, n in Counter(title for title, _ in columns).items() if n > 1]:
-        raise InputError(f"{name} has more than one column called {listed(repeated)}. Rename them.")
-
-    is_id = {title: id is not None and folded(title) == folded(id) for title, _ in columns}
-    typed = typed_columns(
-        {title: cells for title, cells in columns if not is_id[title]},
-        [line for line, _ in body],
-        name,
-        decimal=decimal,
-        separator=separator,
-    )
-    return pd.DataFrame(
-        {title: _ids(cells) if is_id[title] else typed[title] for title, cells in columns}
-    )
+    is_id = [id is not None and folded(title) == folded(id) for title, _ in columns]
+    others = [column for column, skip in zip(columns, is_id, strict=True) if not skip]
+    lines = [line for line, _ in body]
+    typed = iter(typed_columns(others, lines, name, decimal=decimal, separator=separator))
+    series = [_ids(cells) if is_id[j] else next(typed) for j, (_, cells) in enumerate(columns)]
+    # Two columns may share a name; that is an error only if a model uses it.
+    return pd.concat(series, axis=1).set_axis([title for title, _ in columns], axis=1)
 
 
 def _ids(cells: list[Any]) -> pd.Series:
@@ -195,12 +187,12 @@ def _without_notes(body: list[Row]) -> list[Row]:
     for position in range(len(body) - 1, 0, -1):
         line, cells = body[position]
         text = str(next(cell for cell in cells if cell != ""))
-        if _NOTE.match(text) and _filled(cells) < _filled(body[0][1]) and " " in text:
+        after_gap = _filled(cells) == 1 and line > body[position - 1][0] + 1
+        begins_as_note = _NOTE.match(text) and _filled(cells) < _filled(body[0][1])
+        if " " in text and (after_gap or begins_as_note):
             end = position
-        elif _filled(cells) > 1:
+        elif _filled(cells) > max(1, _filled(body[0][1]) // 4):
             break
-        elif " " in text and line > body[position - 1][0] + 1:
-            end = position
     return body[:end]
 
 

@@ -91,7 +91,7 @@ def _header(text: str, name: str) -> tuple[int, str | None, list[Line]]:
     numbered = enumerate(map(str.split, text.splitlines()), start=1)
     lines = [(number, fields) for number, fields in numbered if fields]
     fields = lines[0][1] if lines else [""]
-    is_long = len(fields) > 1 and fields[0] == "0"
+    is_long = len(fields) > 1 and fields[0] in ("0", "1")
     count = fields[1] if is_long else fields[0]
     if not _is_count(count) or (len(fields) > 1 and not is_long):
         raise InputError(

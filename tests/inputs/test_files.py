@@ -134,7 +134,7 @@ def test_workbooks(join, tmp_path):
         (CLEAN.replace("01005", "01001"), "Duplicate ids in fips of table.csv: 01001"),
         (CLEAN.replace("01005", ""), "Ids are missing"),
         (CLEAN.replace("fips", "fip"), "no column 'fips'. Did you mean 'fip'"),
-        (CLEAN.replace("town", "price"), "more than one column called price"),
+        (CLEAN.replace("town", "fips"), "2 columns called 'fips'"),
         (CLEAN.replace(",,", ",1,200.5,"), "line 4: 4 cells under a header of 3"),
         (CLEAN + "Total,1198.25,\n", "line 5: a row of totals"),
     ],

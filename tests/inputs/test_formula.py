@@ -90,6 +90,24 @@ def test_numbers_stored_as_text(areas, dtype):
     assert_array_equal(design.encode(areas.assign(river=1, state=2))[0][0, 2:5], [1, 1, 0])
 
 
+def test_comparisons_add_as_numbers_and_combine_as_truths(areas):
+    areas["x"], areas["on"] = np.arange(12), [0, 1] * 6
+    X = design_from_formula("y ~ I((x > 3) + (x > 7)) + I(on & (x > 7))", areas).X
+    assert_array_equal(X[1::4, 1:].T, [[0, 1, 2], [0, 0, 1]])
+
+
+def test_new_rows_use_the_fitted_datas_summaries(areas):
+    design = design_from_formula("y ~ I((x - x.mean()) / np.std(x))", areas)
+    assert_allclose(design.encode(areas[:2])[0], design.X[:2])
+
+
+def test_levels_that_differ_only_in_case(areas):
+    areas.loc[0, "zone"] = "North"
+    with pytest.raises(InputError, match="differ only in case or spacing: North, north"):
+        design_from_formula("y ~ zone", areas)
+    assert len(design_from_formula("y ~ zone", areas.astype({"zone": "category"})).names) == 4
+
+
 def test_a_stray_word_does_not_make_numbers_a_factor(areas):
     areas["x"] = ["1.5", "2.5", "3.5", "withheld"] * 3
     with pytest.raises(InputError, match=r"x looks numeric.*'withheld'"):
@@ -212,6 +230,7 @@ def test_the_frame_is_not_changed(areas):
         ("y ~ log(zone)", r"Cannot evaluate log\(zone\)"),
         ("y ~ np.mean(x)", "one value for each row"),
         ("y ~ (x)^2", r"write I\(\(x\)\*\*2\)"),
+        ("y ~ I(x > 1 & z > 0)", "each comparison in parentheses"),
         ("y ~ fips", "fips has 12 levels.*id="),
         ("y ~ geometry", "geometry holds"),
         ("y ~ x + y", "response y is among the covariates"),

@@ -75,6 +75,8 @@ def test_a_sorted_or_filtered_frame_is_aligned_by_its_index(shuffled, queen, A):
 
 def test_an_id_column_does_not_hide_a_graph_built_on_the_index(shuffled, queen):
     assert_array_equal(dense(queen, shuffled, id="POLYID"), dense("queen", shuffled))
+    with pytest.raises(InputError, match="lack the data's ids 49"):
+        read(queen, shuffled.reset_index(drop=True), id="POLYID")
 
 
 def test_row_numbers_with_two_readings_are_refused(columbus, shuffled, queen, by_polyid):
