@@ -15,6 +15,8 @@ from spatial_liu.inputs.ids import check_ids, first_row_number, locate
 from spatial_liu.inputs.names import folded, listed
 
 _FILES = ("gal", "gwt")
+# On a smaller map, any two areas are near each other.
+_ENOUGH_TO_JUDGE = 30
 
 
 def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
@@ -117,7 +119,8 @@ def _by_default_index(graph: RawGraph, ids: pd.Index, design: Design) -> np.ndar
     if untouched and n < sites and not _links_touch(graph, positions, design):
         raise InputError(
             f"The weights are for {sites:,} sites but the data have {n:,} rows, numbered from 0 as "
-            f"after reset_index, so the match is ambiguous. {_how_to_name_ids(design)}, or rebuild the weights."
+            f"after reset_index, so the match is ambiguous. "
+            f"{_how_to_name_ids(design)}, or rebuild the weights."
         )
     if is_file and untouched and design.ids.name is None:
         rivals = _matching_columns(graph, ids, design)
@@ -189,7 +192,7 @@ def _links_touch(graph: RawGraph, positions: np.ndarray, design: Design) -> bool
 
 def _links_are_long(graph: RawGraph, positions: np.ndarray, design: Design) -> bool:
     """Whether the map belies an alignment: linked rows are about as far apart as any two."""
-    if design.geometry is None:
+    if design.geometry is None or len(positions) < _ENOUGH_TO_JUDGE:
         return False
     left, right = _links_on_map(graph, positions, design)
     linked = np.square(left - right).sum()

@@ -30,15 +30,21 @@ def _matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Written:
-    """The cells of a column that are text and not missing, and the decimal marks that fit them."""
+    """A column's cells, the `rows` with `text` that is not missing, and the marks that fit it."""
 
+    values: np.ndarray
+    is_text: np.ndarray
     rows: np.ndarray
     text: pa.Array
     marks: tuple[str, ...]
 
     @classmethod
     def of(cls, cells: Sequence[Any]) -> "_Written":
-        text = pa.array([cell if isinstance(cell, str) else "" for cell in cells], pa.string())
+        values = np.array(cells, dtype=object)
+        is_text = np.ones(len(values), dtype=bool)
+        if pd.api.types.infer_dtype(values) != "string":
+            is_text[:] = [isinstance(cell, str) for cell in cells]
+        text = pa.array(np.where(is_text, values, ""), pa.string())
         missing = pc.is_in(pc.utf8_lower(text), pa.array(sorted(MISSING_MARKS)))
         rows = np.flatnonzero(~missing.to_numpy(zero_copy_only=False))
         text = text.take(rows)
@@ -51,7 +57,7 @@ class _Written:
         percent = _matches(text, "%")
         is_code = _matches(text, r"^0\d+$").any() and _matches(text, r"^\d+$").all()
         mixed_units = percent.any() and not percent.all()
-        return cls(rows, text, () if is_code or mixed_units else marks)
+        return cls(values, is_text, rows, text, () if is_code or mixed_units else marks)
 
     def first(self, pattern: str) -> int | None:
         found = np.flatnonzero(_matches(self.text, pattern))
@@ -92,7 +98,7 @@ def typed_columns(
                     "mark may be for decimals or thousands. Say which mark is the decimal one "
                     "with decimal=',' or decimal='.' (--decimal)."
                 )
-        typed.append(_series(cells, column, marks[0] if marks else None))
+        typed.append(_series(column, marks[0] if marks else None))
     return typed
 
 
@@ -100,9 +106,9 @@ def _decimal_mark(
     column: _Written, proven: set[str], separator: str | None
 ) -> tuple[list[str], int | None]:
     """A numeric column's decimal mark, and a cell that leaves it in doubt, if any does."""
-    point, comma = column.first(r"^[^,]*\.\d{3}%?$"), column.first(r"^[^.]*,\d{3}%?$")
     if column.marks == (".",):
         return ["."], None
+    point, comma = column.first(r"^[^,]*\.\d{3}%?$"), column.first(r"^[^.]*,\d{3}%?$")
     if column.marks == (",",):
         # 1.234 may be a stray decimal point, unless the column also has the likes of 1.234,5.
         return [","], point if column.first(r"\..*[.,]") is None else None
@@ -114,13 +120,12 @@ def _decimal_mark(
     return ["."], None
 
 
-def _series(cells: Sequence[Any], column: _Written, decimal: str | None) -> pd.Series:
-    values = np.array(cells, dtype=object)
-    is_text = np.fromiter((isinstance(cell, str) for cell in cells), bool, len(cells))
+def _series(column: _Written, decimal: str | None) -> pd.Series:
+    values, is_text = column.values, column.is_text
     stored = pd.api.types.infer_dtype(values[~is_text])
     if decimal is None or stored not in ("empty", "integer", "floating", "mixed-integer-float"):
-        is_text[column.rows] = False
-        values[is_text] = None
+        values = np.where(is_text, None, values)
+        values[column.rows] = column.values[column.rows]
         if len(column.rows):
             return pd.Series([None if cell is None else str(cell) for cell in values])
         return pd.Series(values).infer_objects()
@@ -129,7 +134,7 @@ def _series(cells: Sequence[Any], column: _Written, decimal: str | None) -> pd.S
     numbers[~is_text] = values[~is_text]
     numbers[column.rows] = column.numbers(decimal)
     whole = (np.abs(numbers) < 2**53).all() and (numbers == np.rint(numbers)).all()
-    if not whole and column.first(r"^\d{16,}$") is not None and column.first(r"\D") is None:
+    if not whole and column.first(r"\D") is None and column.first(r"^\d{16,}$") is not None:
         # Too long for a float, so a code.
-        return _series(cells, column, None)
+        return _series(column, None)
     return pd.Series(numbers.astype(np.int64) if whole else numbers)

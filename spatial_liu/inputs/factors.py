@@ -263,7 +263,7 @@ def _functions() -> dict[str, Any]:
         "float": float,
         "C": Categories,
         "offset": TRANSFORMS["I"],
-        "as_numeric": lambda x: getattr(x, "labels", x).astype(float),
+        "as_numeric": lambda x: (x.labels if isinstance(x, Categories) else x).astype(float),
         "ifelse": np.where,
         "pmin": np.minimum,
         "pmax": np.maximum,

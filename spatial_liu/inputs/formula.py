@@ -315,11 +315,11 @@ def _levels_in_use(code: str, factor: Categories, observed: np.ndarray) -> pd.In
             )
         used = declared[np.sort(positions)]
     words = pd.Series([x for x in used if isinstance(x, str) and len(x) > 2], dtype=object)
-    alike = words[words.map(folded).duplicated(keep=False)]
+    alike = words[words.map(lambda x: folded(x).rstrip(".")).duplicated(keep=False)]
     if len(alike) and is_text(factor.labels):
         raise InputError(
-            f"{readable(code)} has levels that differ only in case or spacing: {listed(alike)}. "
-            "Spell them alike, or make the column categorical if they do differ."
+            f"{readable(code)} has levels that differ only in case or punctuation: "
+            f"{listed(alike)}. Spell them alike, or make the column categorical if they do differ."
         )
     if len(used) == 1:
         raise InputError(f"{readable(code)} is constant: its only level is {used[0]}. Remove it.")

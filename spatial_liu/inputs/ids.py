@@ -16,7 +16,7 @@ def check_ids(ids: pd.Index, where: str) -> None:
     """Refuse ids that cannot identify a row."""
     if ids.nlevels == 1 and ids.hasnans:
         rows = listed(np.flatnonzero(ids.isna()) + 1)
-        raise InputError(f"Ids are missing in {where}, in rows {rows}. Give every row an id.")
+        raise InputError(f"Ids are missing in {where}, in data rows {rows}. Give every row an id.")
     if not ids.is_unique:
         repeated = listed(ids[ids.duplicated()].unique())
         raise InputError(f"Duplicate ids in {where}: {repeated}. Each id must have one row.")

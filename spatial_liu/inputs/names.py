@@ -68,7 +68,7 @@ def find_column(name: Any, columns: Iterable[Any], where: str) -> Any:
 
 def folded(name: object) -> str:
     """A name without what people vary in typing it: case, padding and how accents are coded."""
-    return normalize("NFC", " ".join(str(name).split())).casefold()
+    return normalize("NFKC", " ".join(str(name).split())).casefold()
 
 
 def first_line(error: BaseException) -> str:

@@ -215,7 +215,7 @@ def _fitted_header(header: list[str], body: list[Row], name: str) -> list[str]:
     for line, cells in body:
         if len(cells) < named or any(cells[len(header) :]):
             raise InputError(
-                f"{name}, line {line}: {len(cells)} cells under a header of {named}. "
+                f"{name}, line {line}: the header has {named} cells and this row {len(cells)}. "
                 "Give each row one cell a column, and quote cells that contain the separator."
             )
     return header

@@ -135,7 +135,7 @@ def test_workbooks(join, tmp_path):
         (CLEAN.replace("01005", ""), "Ids are missing"),
         (CLEAN.replace("fips", "fip"), "no column 'fips'. Did you mean 'fip'"),
         (CLEAN.replace("town", "fips"), "2 columns called 'fips'"),
-        (CLEAN.replace(",,", ",1,200.5,"), "line 4: 4 cells under a header of 3"),
+        (CLEAN.replace(",,", ",1,200.5,"), "line 4: the header has 3 cells and this row 4"),
         (CLEAN + "Total,1198.25,\n", "line 5: a row of totals"),
     ],
 )

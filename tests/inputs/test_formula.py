@@ -103,7 +103,7 @@ def test_new_rows_use_the_fitted_datas_summaries(areas):
 
 def test_levels_that_differ_only_in_case(areas):
     areas.loc[0, "zone"] = "North"
-    with pytest.raises(InputError, match="differ only in case or spacing: North, north"):
+    with pytest.raises(InputError, match="differ only in case or punctuation: North, north"):
         design_from_formula("y ~ zone", areas)
     assert len(design_from_formula("y ~ zone", areas.astype({"zone": "category"})).names) == 4
 
