@@ -124,7 +124,8 @@ def _series(column: _Written, decimal: str | None) -> pd.Series:
     values, is_text = column.values, column.is_text
     stored = pd.api.types.infer_dtype(values[~is_text])
     if decimal is None or stored not in ("empty", "integer", "floating", "mixed-integer-float"):
-        values = np.where(is_text, None, values)
+        values = values.copy()
+        values[is_text] = None
         values[column.rows] = column.values[column.rows]
         if len(column.rows):
             return pd.Series([None if cell is None else str(cell) for cell in values])
