@@ -33,7 +33,9 @@ def spautolm(
         for name, values in arrays.items():
             np.asarray(values, dtype=float).tofile(Path(folder, name))
         command = [os.environ.get("RSCRIPT", "Rscript"), script, folder, method, family]
-        done = subprocess.run([*command, str(repeats), *columns], stdout=subprocess.PIPE, check=True)
+        done = subprocess.run(
+            [*command, str(repeats), *columns], stdout=subprocess.PIPE, check=True
+        )
     return json.loads(done.stdout)
 
 

@@ -15,3 +15,11 @@ class BoundaryWarning(UserWarning):
 
 class FailedReplicatesWarning(UserWarning):
     """Some replicates could not be fitted. They are counted in the result."""
+
+
+class LowRankWarning(UserWarning):
+    """Two estimators differ in fewer than three directions, so no Stein rule need gain."""
+
+
+class CoverageWarning(UserWarning):
+    """An interval was asked for that covers less often than its level says."""

@@ -30,15 +30,15 @@ class Basis:
         basis = Basis(root, null @ np.linalg.inv(root), origin, self.intercept)
         return basis, mixing, times(self.root, origin)[:, None]
 
-    def spread(self, information: Array) -> Array:
-        """Cjj - C0j²/C00 for each column of X (Cjj with no intercept), from U'QU (D, R, p, p)."""
+    def cross_products(self, information: Array, centred: bool) -> Array:
+        """C = X'QX from U'QU (D, R, p, p); ``centred``, it is Cij - Ci0 C0j / C00."""
         root = self.root[:, None]
-        if self.intercept:
+        if centred and self.intercept:
             # Row 0 of root holds the column means, which would only cancel here.
             first = information[..., 1:, :1]
             information = information[..., 1:, 1:] - first * (first.mT / information[..., :1, :1])
             root = root[..., 1:, :]
-        return np.einsum("...ij,...ij->...j", information @ root, root)
+        return root.mT @ (information @ root)
 
 
 def _triangular_root(columns: Array) -> Array:
@@ -50,7 +50,7 @@ def _triangular_root(columns: Array) -> Array:
             return root
     except np.linalg.LinAlgError:
         pass
-    root = np.linalg.qr(columns, mode="r")
+    root = np.asarray(np.linalg.qr(columns, mode="r"))
     floor = 1e-17 * np.sqrt(diagonal(gram)) + 1e-150
     diagonal(root)[...] = np.where(np.abs(diagonal(root)) > floor, diagonal(root), floor)
     return root
@@ -102,4 +102,4 @@ class InBasis:
         return np.arange(len(self.basis.origin)) >= self.basis.intercept
 
     def spread(self, estimate: Estimate) -> Array:
-        return self.basis.spread(self.information(estimate))
+        return diagonal(self.basis.cross_products(self.information(estimate), centred=True))

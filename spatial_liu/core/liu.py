@@ -44,7 +44,7 @@ class Liu:
     @classmethod
     def of(cls, estimate: Estimate, penalty: Array, d: float | str, order: int) -> "Liu":
         """``penalty`` is the diagonal of P, (..., p)."""
-        penalised = (penalty > 0).any(axis=tuple(range(penalty.ndim - 1)))
+        penalised = penalty.reshape(-1, penalty.shape[-1]).max(axis=0) > 0
         half = np.sqrt(np.maximum(penalty[..., penalised], 0))
         Z = half[..., None] * estimate.root[..., penalised, :]
         squares, vectors = _left_singular(Z)

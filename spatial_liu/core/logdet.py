@@ -40,7 +40,7 @@ class Perron:
         """Project these eigenvectors out of start, and count them."""
         lengths = np.bincount(self.labels, self.vector**2)
         loads = np.bincount(self.labels, self.vector * start) / np.where(lengths > 0, lengths, 1)
-        return start - self.vector * loads[self.labels], np.count_nonzero(lengths)
+        return start - self.vector * loads[self.labels], int((lengths > 0).sum())
 
 
 class LogDet:

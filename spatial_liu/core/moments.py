@@ -26,7 +26,7 @@ class Products(NamedTuple):
     @classmethod
     def total(cls, parts: Sequence["Products"], weights: Sequence[float]) -> "Products":
         fields = zip(*parts, strict=True)
-        return cls(*(sum(w * x for w, x in zip(weights, field, strict=True)) for field in fields))
+        return cls(*(np.tensordot(weights, field, 1) for field in fields))
 
     def substituted(self, mixing: Array, shift: Array) -> "Products":
         """Those of the design U·mixing (D, p, m) and the responses r + U·shift (D, R, p)."""

@@ -1,6 +1,6 @@
 """The precision matrix Q(rho) of each Gaussian model, as a polynomial in rho."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,13 +48,17 @@ class Precision:
     def weights(self, rho: float) -> Array:
         return self.powers.interpolation(np.array(rho))[1]
 
-    def combined(self, rho: float, blocks: list[sparse.csr_array]) -> sparse.csr_array:
+    def combined(self, rho: float, blocks: Sequence[sparse.csr_array]) -> sparse.csr_array:
         """A block of Q(rho), from that block of each term."""
-        parts = [weight * block for weight, block in zip(self.weights(rho), blocks, strict=True)]
+        parts = [weight * block for weight, block in zip(self.weights(rho), blocks, strict=False)]
         return sum(parts[1:], parts[0])
 
     def matrix(self, rho: float) -> sparse.csr_array:
         return self.combined(rho, self.terms)
+
+    def filter(self, rho: float) -> sparse.csr_array:
+        """The right-hand factor of Q; for the spatial error model, √c (I - rho W)."""
+        return self.combined(rho, self.right)
 
     def moments(self, columns: Columns) -> Moments:
         left = images(self.left, columns)

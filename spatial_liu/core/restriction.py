@@ -32,7 +32,7 @@ class Restriction:
         from scipy.linalg import qr
 
         q, p = H.shape
-        involved = H.any(axis=0)
+        involved = np.abs(H).sum(axis=0) > 0
         if involved.sum() == q and not h.any() and (intercept is None or not involved[intercept]):
             return cls.keeping(~involved)
         # Solving for q of the coefficients leaves the other columns, and their units, alone.

@@ -1,0 +1,42 @@
+"""The ``spatial-liu`` command."""
+
+import warnings
+from collections.abc import Sequence
+
+import click
+
+from .. import __version__
+from .fit import demo, fit
+from .simulate import simulate
+
+
+@click.group(
+    commands=[demo, fit, simulate], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__)
+def commands() -> None:
+    """Spatial regression with Liu-type, pretest and Stein shrinkage."""
+
+
+def _complain(kind: str, message: object) -> None:
+    click.echo(f"{kind}: {' '.join(str(message).split())}", err=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Bad input gives one line on standard error and exit status 2."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
+            commands.main(arguments, "spatial-liu", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        _complain("error", error.format_message())
+    except (ValueError, OSError) as error:
+        _complain("error", error)
+    except click.Abort:
+        _complain("error", "interrupted")
+        return 130
+    else:
+        return 0
+    return 2
