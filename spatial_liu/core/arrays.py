@@ -83,3 +83,12 @@ class Memo(dict):
     def __missing__(self, key: Any) -> Any:
         self[key] = self.function(key)
         return self[key]
+
+
+def scaled(matrix: sparse.csr_array, rows: Array, columns: Array | None = None) -> sparse.csr_array:
+    """diag(rows) · matrix · diag(columns)."""
+    data = np.repeat(rows, np.diff(matrix.indptr))
+    data *= matrix.data
+    if columns is not None:
+        data *= columns[matrix.indices]
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)

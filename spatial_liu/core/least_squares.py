@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import EVERY, Array, Pick, diagonal, dot, inverse_root, times
-from .moments import Moments
+from .moments import Moments, Products
 
 TINY = 1e-300
 
@@ -37,7 +37,7 @@ class ByPencil:
     """For moments that are linear in rho: diagonalise once, and then each rho costs O(p)."""
 
     def __init__(self, moments: Moments) -> None:
-        constant, linear = moments.terms[0], moments.terms[1]
+        constant, linear = moments.terms[0], Products.total([moments.terms[1]], [-1])
         root, self.logdet = inverse_root(constant.xx)
         self.values, rotation = np.linalg.eigh(root.mT @ linear.xx @ root)
         self.vectors = root @ rotation

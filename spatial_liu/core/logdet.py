@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
-from .arrays import Array, Memo
+from .arrays import Array, Memo, scaled
 from .cholesky import Factoriser, NotPositiveDefinite, entry_rows, lower_triangle
 from .interval import Interval
 from .lanczos import match_moments, probe, quadrature
@@ -44,16 +44,18 @@ class Perron:
 
 
 class LogDet:
-    """log|I - rho W| for a W with no diagonal and no negative entry.
+    """log|I - rho W| for W = diag(degrees)⁻¹ links, with no diagonal and no negative entry.
 
     A small graph has its eigenvalues in ``spectrum``. A large one has a Lanczos ``guess``, exact
     values by sparse factorisation in ``exact``, and ``table``, which interpolates exact values
     at fixed nodes. No result depends on what was asked before.
     """
 
-    def __init__(self, W: sparse.csr_array, symmetric: bool, perron: Perron | None = None) -> None:
-        self.W, self.symmetric, self.perron = W, symmetric, perron
-        self.n = W.shape[0]
+    def __init__(
+        self, links: sparse.csr_array, degrees: Array, symmetric: bool, perron: Perron | None = None
+    ) -> None:
+        self.links, self.degrees, self.symmetric, self.perron = links, degrees, symmetric, perron
+        self.n = len(degrees)
         self.exact = Memo(self._factor)
         self.exact[0.0] = 0.0
         self.ends = Memo(self._end)
@@ -61,11 +63,17 @@ class LogDet:
             self.ends[HIGH] = 1.0
         self.known_ends = frozenset(self.ends) if symmetric else BOTH_ENDS
 
+    def _standardised(self, links: sparse.csr_array) -> sparse.csr_array:
+        """W, or if the links are symmetric a symmetric matrix with W's eigenvalues."""
+        if self.symmetric:
+            return scaled(links, *[self.degrees**-0.5] * 2)
+        return scaled(links, 1 / self.degrees)
+
     @cached_property
     def spectrum(self) -> Spectrum | None:
         if self.n > EIGENVALUES_UP_TO:
             return None
-        dense = self.W.toarray()
+        dense = self._standardised(self.links).toarray()
         values = np.linalg.eigvalsh(dense) if self.symmetric else np.linalg.eigvals(dense)
         if self.perron is not None:
             values[values > 1 - 1e-13] = 1.0
@@ -100,8 +108,10 @@ class LogDet:
 
     @cached_property
     def _sketch(self) -> Spectrum:
-        # This stand-in for an asymmetric W has the same tr(W²) and no larger spectral radius.
-        W = self.W if self.symmetric else self.W.multiply(self.W.T).sqrt().tocsr()
+        W = self._standardised(self.links)
+        if not self.symmetric:
+            # This stand-in has the same tr(W²) and no larger spectral radius.
+            W = W.multiply(W.T).sqrt().tocsr()
         start, ones = probe(self.n), 0
         if self.perron is not None:
             start, ones = self.perron.remove(start)
@@ -114,8 +124,8 @@ class LogDet:
 
     @cached_property
     def _factoriser(self) -> tuple[Factoriser, Array]:
-        pattern = self.W + sparse.eye_array(self.n, format="csr")
-        pattern = lower_triangle(pattern) if self.symmetric else pattern
+        pattern = self.links + sparse.eye_array(self.n, format="csr")
+        pattern = self._standardised(lower_triangle(pattern) if self.symmetric else pattern)
         on_diagonal = np.flatnonzero(pattern.indices == entry_rows(pattern))
         return Factoriser(pattern, self.symmetric), on_diagonal
 
@@ -161,8 +171,8 @@ class LogDet:
         from scipy.sparse.linalg import eigs
 
         # Only links on a cycle count, and dropping the others leaves the eigenvalues as they are.
-        labels = connected_components(self.W, connection="strong")[1]
-        cyclic = self.W.copy()
+        labels = connected_components(self.links, connection="strong")[1]
+        cyclic = self._standardised(self.links)
         cyclic.data[labels[entry_rows(cyclic)] != labels[cyclic.indices]] = 0
         sums = cyclic.sum(axis=1)
         if not sums.any():

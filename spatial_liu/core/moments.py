@@ -40,13 +40,13 @@ class Products(NamedTuple):
 
 @dataclass(frozen=True)
 class Powers:
-    """The weights of a polynomial in rho - origin."""
+    """The weights of a polynomial in origin - rho."""
 
     degree: int
     origin: float = 0.0
 
     def interpolation(self, rho: Array) -> tuple[list[int], Array]:
-        powers = np.vander((rho - self.origin).ravel(), self.degree + 1, increasing=True)
+        powers = np.vander((self.origin - rho).ravel(), self.degree + 1, increasing=True)
         return list(range(self.degree + 1)), powers.reshape(*rho.shape, -1)
 
 
@@ -61,7 +61,7 @@ class Moments:
     def polynomial(
         cls, left: Sequence[Columns], right: Sequence[Columns], origin: float
     ) -> "Moments":
-        """Of (sum of left[i] u^i)' (sum of right[j] u^j), where u = rho - origin."""
+        """Of (sum of left[i] u^i)' (sum of right[j] u^j), where u = origin - rho."""
         degree = len(left) + len(right) - 2
         pairs: list[list[Products]] = [[] for _ in range(degree + 1)]
         for i, first in enumerate(left):

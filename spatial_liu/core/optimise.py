@@ -139,8 +139,10 @@ class _Search:
         floor, ceiling = np.full((2, len(self.t)), [[-np.inf], [np.inf]])
         for _ in range(60):
             t = self.t[rows]
-            before, here, after = self._evaluate(rows, t[:, None] + [-STEP, 0, STEP], logdet).T
-            slope, bend = (after - before) / (2 * STEP), (2 * here - before - after) / STEP**2
+            # Toward the ends rounding errors grow, and the same step in t is a smaller one in rho.
+            h = STEP * np.exp((np.abs(t) - 6) / 1.5).clip(1, 20)
+            before, here, after = self._evaluate(rows, np.stack([t - h, t, t + h], 1), logdet).T
+            slope, bend = (after - before) / (2 * h), (2 * here - before - after) / h**2
             floor[rows] = low = np.where(slope > 0, t, floor[rows])
             ceiling[rows] = high = np.where(slope < 0, t, ceiling[rows])
             step = slope / np.maximum(bend, np.abs(slope) + 1e-300)
@@ -176,21 +178,18 @@ def likelihood_interval(likelihood: Likelihood, peak: Peak, drop: float) -> tupl
 
     An end that the likelihood never falls to is the end of the interval of rho.
     """
-    from scipy.optimize import brentq
-
     logdet, interval = likelihood.logdet, likelihood.logdet.interval()
     top, level = float(interval.t(peak.rho.item())), peak.value.item() - drop
 
-    def excess(t: Array | float, curve: Curve) -> Array:
-        return likelihood(interval.rho(t).reshape(1, 1, -1), curve)[0, 0] - level
-
     def crossing(path: Array, curve: Curve) -> float | None:
-        inside = np.flatnonzero(excess(path, curve) >= 0)
-        if not len(inside):
-            return path[0]
-        if inside[-1] == len(path) - 1:
-            return None
-        return brentq(lambda t: excess(t, curve)[0], *path[inside[-1] :][:2], xtol=1e-10)
+        """The last point of the path that is above the level, found by zooming in."""
+        for zoom in range(7):
+            inside = likelihood(interval.rho(path)[None, None], curve)[0, 0] >= level
+            if inside[-1] and not zoom:
+                return None
+            last = np.flatnonzero(inside[:-1]).max(initial=0)
+            path = np.linspace(path[last], path[last + 1], 17)
+        return path[0]
 
     def limit(side: int) -> float | None:
         if logdet.spectrum is not None:
@@ -205,7 +204,7 @@ def likelihood_interval(likelihood: Likelihood, peak: Peak, drop: float) -> tupl
             if found is None and side * t >= REACH:
                 return None
             t = side * reach[-1] if found is None else found
-            if found is not None and (anchored.surrounds(t) or anchored.doubt(t)[0] < 1e-4):
+            if found is not None and (anchored.surrounds(t) or anchored.doubt(t)[0] < 1e-5):
                 break
             anchored.add(t)
         return t

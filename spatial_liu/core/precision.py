@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Memo, on_sites
+from .arrays import Array, Memo, on_sites, scaled
 from .interval import Interval
 from .logdet import LogDet, Perron
 from .moments import Columns, Moments, Powers, Products
@@ -21,7 +21,7 @@ def images(operators: Operators, columns: Columns) -> list[Columns]:
 
 @dataclass(frozen=True, eq=False)
 class Precision:
-    """Q = (sum of left[i] u^i)' (sum of right[j] u^j) with u = rho - origin; None is I.
+    """Q = (sum of left[i] u^i)' (sum of right[j] u^j) with u = origin - rho; None is I.
 
     log|Q| = constant + degree · log|I - rho W|.
     """
@@ -101,14 +101,6 @@ def tabulated_errors(
     return Moments(Memo(term), interval)
 
 
-def scaled(matrix: sparse.csr_array, rows: Array, columns: Array | None = None) -> sparse.csr_array:
-    """diag(rows) · matrix · diag(columns)."""
-    data = matrix.data * np.repeat(rows, np.diff(matrix.indptr))
-    if columns is not None:
-        data *= columns[matrix.indices]
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
-
-
 def _diagonal(values: Array) -> sparse.csr_array:
     sites = np.arange(len(values) + 1, dtype=np.int32)
     return sparse.csr_array((values, sites[:-1], sites), (len(values),) * 2)
@@ -126,13 +118,12 @@ class Graph:
     def degrees_and_logdet(self) -> tuple[Array, LogDet]:
         """m, such that W = diag(m)⁻¹A, and the log-determinant of I - rho W."""
         if not self.row_style:
-            return np.ones(len(self.labels)), LogDet(self.links, self.symmetric)
+            ones = np.ones(len(self.labels))
+            return ones, LogDet(self.links, ones, self.symmetric)
         sums = self.links @ np.ones(len(self.labels))
         degrees = np.where(sums > 0, sums, self.links.data.mean())
-        if not self.symmetric:
-            return degrees, LogDet(scaled(self.links, 1 / degrees), False)
-        similar = scaled(self.links, degrees**-0.5, degrees**-0.5)
-        return degrees, LogDet(similar, True, Perron(np.sqrt(sums), self.labels))
+        perron = Perron(np.sqrt(sums), self.labels) if self.symmetric else None
+        return degrees, LogDet(self.links, degrees, self.symmetric, perron)
 
 
 def independent(case_weights: Array) -> Precision:
@@ -142,19 +133,17 @@ def independent(case_weights: Array) -> Precision:
 def car(graph: Graph, case_weights: Array | None = None) -> Precision:
     degrees, logdet = graph.degrees_and_logdet()
     links = graph.links
-    if case_weights is None:
-        slope = sparse.csr_array((-links.data, links.indices, links.indptr), links.shape)
-    else:
+    if case_weights is not None:
         root = np.sqrt(case_weights)
-        degrees, slope = degrees * case_weights, scaled(links, -root, root)
-    return Precision((None,), (_diagonal(degrees), slope), np.log(degrees).sum(), logdet)
+        degrees, links = degrees * case_weights, scaled(links, root, root)
+    return Precision((None,), (_diagonal(degrees), links), np.log(degrees).sum(), logdet)
 
 
 def spatial_error(graph: Graph, case_weights: Array | None = None) -> Precision:
     degrees, logdet = graph.degrees_and_logdet()
     root = np.ones(len(degrees)) if case_weights is None else np.sqrt(case_weights)
-    slope = scaled(graph.links, -root / degrees)
+    slope = scaled(graph.links, root / degrees)
     # About this origin the intercept's entry, (1 - rho)², is computed without cancellation.
     origin = 1 / float((graph.links.sum(axis=1) / degrees).max())
-    filters = (_diagonal(root) + origin * slope, slope)
+    filters = (_diagonal(root) - origin * slope, slope)
     return Precision(filters, filters, 2 * np.log(root).sum(), logdet, origin)

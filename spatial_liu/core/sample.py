@@ -79,6 +79,9 @@ class GaussianSample(_Rows):
     def problem(self) -> Gaussian:
         start, residuals = self.least_squares
         U, basis = self.coordinates
+        if U.size > 5_000_000:
+            # The factorisation needs the room; a bootstrap will orthogonalise again.
+            del self.__dict__["coordinates"]
         return Gaussian.of(
             U, basis, self.seen_precision, start[None, None], residuals[None, :, None]
         )

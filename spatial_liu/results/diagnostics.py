@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..core.arrays import scaled
 from ..core.diagnostics import collinearity, moran, paired_squares
 from ..core.gaussian import Gaussian
 from ..core.logistic import Logistic
-from ..core.precision import scaled
 from ..core.sample import GaussianSample
 from ..inputs.weights import read_weights
 from ..options import strict

@@ -1,0 +1,39 @@
+"""Boston: one fit, the bootstrap and backward selection, beside spautolm."""
+
+from common import seconds, show
+from peer import spautolm
+
+import spatial_liu as sl
+
+
+def main() -> None:
+    tracts = sl.load_dataset("boston")
+    fit = sl.CAR.from_formula(sl.BOSTON_FORMULA, tracts).fit()
+    design, links = fit._data.design, fit._data.neighbours.matrix
+    y, X = design.y, design.X[:, 1:]
+    selection = fit.select("bic")
+    visited = [selection._search.kept(model).nonzero()[0].tolist() for model, _ in selection._path]
+    tried = [[j for j in model if j != out] for model in visited for out in model[1:]]
+
+    def fresh() -> sl.Fit:
+        return sl.CAR(y, X, links).fit()
+
+    def bootstrap(n_jobs: int) -> None:
+        drop = [f"x{j}" for j in range(1, 14) if j not in visited[-1]]
+        fresh().shrink(drop=drop).bootstrap(2000, seed=1, n_jobs=n_jobs)
+
+    one = spautolm(y, X, links, "eigen", repeats=9)
+    pair = spautolm(y, X, links, "eigen", repeats=9, models=[visited[0], visited[-1]])["seconds"]
+    loop = spautolm(y, X, links, "eigen", repeats=1, models=[visited[0], *tried])["seconds"]
+    timings = {
+        "one fit from arrays": (one["seconds"], seconds(fresh, 21)),
+        "2,000 replicates, one core": (2000 * pair, seconds(lambda: bootstrap(1), 7)),
+        "2,000 replicates, two cores": (2000 * pair, seconds(lambda: bootstrap(2), 7)),
+        f"backward selection ({len(tried) + 1} fits)": (loop, seconds(lambda: fresh().select(), 7)),
+    }
+    show([{"work": k, "R, s": r, "ours, s": s, "ratio": r / s} for k, (r, s) in timings.items()])
+    print(f"R's bootstrap is scaled from 9 replicates. rho differs by {fit.rho - one['rho']:.0e}.")
+
+
+if __name__ == "__main__":
+    main()
