@@ -12,6 +12,13 @@ import spatial_liu as sl
 from spatial_liu.core.triangular import TriangularFactor
 from spatial_liu.studies.cells import autoregressive, correlated_rows, lattice
 
+PAPER_GRID = {
+    "side": [7, 10],
+    "p2": [10, 20, 30],
+    "rho": [-0.9, -0.5, 0, 0.5, 0.9],
+    "rho_x": [0.3, 0.6, 0.9],
+}
+
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     """The median wall time."""

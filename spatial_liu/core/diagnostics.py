@@ -1,7 +1,8 @@
 """Spatial autocorrelation of residuals, and collinearity of the whitened design."""
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from .arrays import Array, diagonal, dot
 from .estimate import Estimate
@@ -22,7 +23,7 @@ def moran(values: Array, W: sparse.csr_array) -> tuple[float, float, float]:
     expected = -1 / (n - 1)
     second = (n**2 * pairs - n * margins + 3 * total**2) / ((n**2 - 1) * total**2)
     z = (statistic - expected) / np.sqrt(max(second - expected**2, 1e-300))
-    return float(statistic), float(z), float(2 * special.ndtr(-abs(z)))
+    return float(statistic), float(z), float(2 * scipy.special.ndtr(-abs(z)))
 
 
 def collinearity(problem: Gaussian | Logistic, fit: Estimate) -> tuple[Array, float, float]:

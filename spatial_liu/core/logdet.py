@@ -167,11 +167,10 @@ class LogDet:
 
     @cached_property
     def _spectral_radius(self) -> float:
-        from scipy.sparse.csgraph import connected_components
         from scipy.sparse.linalg import eigs
 
         # Only links on a cycle count, and dropping the others leaves the eigenvalues as they are.
-        labels = connected_components(self.links, connection="strong")[1]
+        labels = sparse.csgraph.connected_components(self.links, connection="strong")[1]
         cyclic = self._standardised(self.links)
         cyclic.data[labels[entry_rows(cyclic)] != labels[cyclic.indices]] = 0
         sums = cyclic.sum(axis=1)

@@ -13,7 +13,11 @@ MAX_ITERATIONS = 40
 
 
 def probability(linear: Array) -> Array:
-    return 1 / (1 + np.exp(-np.maximum(linear, -700)))
+    odds = np.negative(linear)
+    with np.errstate(over="ignore"):
+        np.exp(odds, out=odds)
+    odds += 1
+    return np.reciprocal(odds, out=odds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,32 +53,41 @@ class Logistic(InBasis):
 
     def fit(self, after: Estimate | None = None) -> Estimate:
         """``failed`` marks separation, where the steps never shrink and the information dies."""
-        sign = np.where(self.y, 1.0, -1.0)
-        theta = np.zeros((len(self.U), sign.shape[1], self.U.shape[2]))
-        # Where the offset is large, a start at zero would put every probability at 0 or 1.
-        theta -= np.broadcast_to(self.offset, (*self.offset.shape[:2], self.n)) @ self.U
+        sign = 2.0 * self.y - 1
+        against = -sign
+        total = self._weighted(np.ones(self.n)).sum()
+        floor = 1e-14 * total / self.n
+        share = (self._weighted(self.y).sum(-1, keepdims=True) + 0.5) / (total + 1)
+        level = np.log(share / (1 - share)) * self.basis.intercept
+        theta = (level - self.offset + np.zeros(self.n)) @ self.U
         linear = theta @ self.U.mT + self.offset
-        floor = 1e-14 * np.mean(self._weighted(np.ones(1)))
         step, gain = np.zeros_like(theta), np.full(theta.shape[:2], np.inf)
-        for _ in range(MAX_ITERATIONS):
-            missed = probability(-sign * linear)
-            information = self._gram(self._weighted(missed * (1 - missed)))
+        for iteration in range(MAX_ITERATIONS):
+            # The chance of the other outcome keeps its digits when it is tiny; 1 - p would not.
+            margin = against * linear
+            missed = probability(margin)
+            information = self._gram(self._weighted(missed - missed**2))
             diagonal(information)[...] += floor
             score = self._weighted(sign * missed) @ self.U
             # A step that ends far downhill has overshot: take half of it back.
             overshot = dot(score, step) < -0.5 * gain - 1e-12
             newton = np.linalg.solve(information, score[..., None])[..., 0]
+            if not iteration:
+                # So stretched, the first step is the linear discriminant, which is much closer.
+                newton /= np.maximum(1 - dot(score, newton) / total, 0.3)[..., None]
             gain = np.where(overshot, gain / 2, dot(score, newton))
             move = np.where(overshot[..., None], -step / 2, newton)
             step = np.where(overshot[..., None], step / 2, newton)
             theta += move
             linear += move @ self.U.mT
-            settled = ~overshot & (dot(move, move) < 1e-15 * self.n)
+            settled = ~overshot & (dot(move, move) < 1e-14 * self.n)
             if settled.all():
                 break
         root = inverse_root(information)[0]
         failed = ~settled | ((root**2).sum((-1, -2)) * floor > 1e-4)
-        loglik = -self._weighted(np.logaddexp(0, -sign * linear)).sum(-1)
+        # The last step was too small to change the likelihood, so its chances still hold.
+        surprise = np.maximum(margin, 0) - np.log(np.maximum(missed, 1 - missed))
+        loglik = -self._weighted(surprise).sum(-1)
         to_coef, one = self.basis.to_coef, np.ones((1, 1))
         coef = self.basis.origin + theta @ to_coef.mT
         return Estimate(coef, to_coef[:, None] @ root, one, loglik, 0 * one, failed)

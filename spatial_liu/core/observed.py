@@ -58,9 +58,8 @@ class Unobserved:
 
     def border_covariance(self, rho: float) -> sparse.csr_array:
         """Qmm⁻¹ among the sites that touch observed ones: a dense block for each connected gap."""
-        from scipy.sparse.csgraph import connected_components
 
-        count, gaps = connected_components(self.pattern, directed=False)
+        count, gaps = sparse.csgraph.connected_components(self.pattern, directed=False)
         border = np.flatnonzero(abs(self.coupling(rho)).sum(axis=1))
         border = border[np.argsort(gaps[border], kind="stable")]
         sizes = np.bincount(gaps[border], minlength=count)

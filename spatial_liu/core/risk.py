@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+import scipy
 
 from .arrays import Array, dot
 from .blend import ESTIMATORS, WEIGHTS, Evidence, blend, weights
@@ -25,7 +25,7 @@ def noncentral_rule(df: int, delta2: float, breaks: list[float]) -> tuple[Array,
 
     centre = np.sqrt(df + delta2)
     edges = np.unique(np.r_[centre + np.arange(-12, 13, 3), np.sqrt(breaks)].clip(0))
-    points, masses = special.roots_legendre(24)
+    points, masses = scipy.special.roots_legendre(24)
     half = np.diff(edges)[:, None] / 2
     roots = edges[:-1, None] + half * (points + 1)
     masses = (half * masses * roots * ncx2.pdf(roots**2, df, delta2)).ravel()
@@ -64,7 +64,7 @@ class Theory:
 
     def _evidence(self, statistic: Array, distance: Array | float = 0.0) -> Evidence:
         noise = removed_noise(self.projection, self.penalty).item()
-        rejected = statistic > special.chdtri(self.q, self.alpha)
+        rejected = statistic > scipy.special.chdtri(self.q, self.alpha)
         return Evidence(self.q, statistic, rejected, noise, distance)
 
     def _inner(self, left: Array, right: Array) -> float:
@@ -95,7 +95,7 @@ class Theory:
         # Written around the full estimator's own bias a, so nothing large cancels as delta2 grows.
         a, u, v = self.full @ (m + shift) - m - shift, (self.full - self.sub) @ m, self.full @ shift
         whole, kept, moved_kept, moved, removed = self._traces
-        breaks = [max(self.q - 2, 0), special.chdtri(self.q, self.alpha)]
+        breaks = [max(self.q - 2, 0), scipy.special.chdtri(self.q, self.alpha)]
         rules = [noncentral_rule(self.q + k, delta2, breaks) for k in (0, 2, 4)]
         bias, risk, inner = {"ml": 0 * m}, {"ml": whole}, self._inner
         for name in BY_FORMULA:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-from scipy import special
+import scipy
 
 from .arrays import Array, dot
 from .blend import WEIGHTS, Evidence, blend, weights
@@ -78,7 +78,7 @@ def _test(
     q, wald = projection.restriction.q, projection.wald
     if not q:
         return Test(wald, wald + 1, wald, wald + 1)
-    wald_pvalue = special.chdtrc(q, wald)
+    wald_pvalue = scipy.special.chdtrc(q, wald)
     if kind == "wald":
         return Test(wald, wald_pvalue, wald, wald_pvalue)
     assert isinstance(problem, Gaussian)
@@ -86,7 +86,7 @@ def _test(
     # At one rho, Wald's quadratic form is the rise in the sum of squares.
     df, rise = problem.residual_df, smaller.sse(sub.rho) / problem.sse(sub.rho) - 1
     statistic = np.maximum(np.where(rise > 1e-13, df * rise, 0), (df / problem.n) ** 2 * wald)
-    return Test(statistic, special.fdtrc(q, df, statistic / q), wald, wald_pvalue)
+    return Test(statistic, scipy.special.fdtrc(q, df, statistic / q), wald, wald_pvalue)
 
 
 def removed_noise(projection: Projection, loss: Array) -> Array:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 # Row-standardised weights often come through a text file or single precision.
 _ROUNDING = 2e-5
@@ -54,7 +53,7 @@ def unstandardised(matrix: sparse.csr_array) -> sparse.csr_array:
     if mirrored_weights(matrix) is None:
         return matrix
 
-    _, labels = csgraph.connected_components(matrix, connection="strong")
+    _, labels = sparse.csgraph.connected_components(matrix, connection="strong")
     rows = np.repeat(np.arange(len(counts)), counts)
     sums = _row_sums(matrix, labels)
     forward = _with_weights(matrix, sums[rows] * matrix.data)
@@ -72,7 +71,9 @@ def _row_sums(matrix: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     roots = np.unique(labels, return_index=True)[1]
     # Paths along heavy links, whose ratios suffer least from rounding.
     lengths = _with_weights(matrix, 1 / np.maximum(matrix.data, 1e-100))
-    _, parent, _ = csgraph.dijkstra(lengths, indices=roots, min_only=True, return_predecessors=True)
+    _, parent, _ = sparse.csgraph.dijkstra(
+        lengths, indices=roots, min_only=True, return_predecessors=True
+    )
     children = np.flatnonzero(parent >= 0)
     logs = np.zeros(len(labels))
     logs[children] = np.log(matrix[parent[children], children])

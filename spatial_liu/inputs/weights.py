@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from spatial_liu.errors import InputError
 from spatial_liu.inputs.alignment import site_of_each_row
@@ -105,7 +104,7 @@ def read_weights(
 
     # The two kinds of component agree for a symmetric graph, and "strong" needs no transpose.
     connection = "weak" if symmetric is None else "strong"
-    components, labels = csgraph.connected_components(matrix, connection=connection)
+    components, labels = sparse.csgraph.connected_components(matrix, connection=connection)
     return Neighbours(
         matrix=matrix,
         symmetric=symmetric is not None,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from ..core.arrays import Array
 from ..core.estimate import Estimate
@@ -131,7 +131,7 @@ class Fit(Result):
     @strict
     def rho_conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
         """The profile likelihood interval of rho."""
-        likelihood, drop = self._likelihood, special.chdtri(1, level("alpha", alpha)) / 2
+        likelihood, drop = self._likelihood, scipy.special.chdtri(1, level("alpha", alpha)) / 2
         assert self._estimate.peak is not None
         return likelihood_interval(likelihood, self._estimate.peak, drop)
 
@@ -149,7 +149,11 @@ class Fit(Result):
     @property
     def pvalues(self) -> pd.Series:
         scores = -(self.params / self.std_errors).abs()
-        tail = special.ndtr(scores) if self._df is None else special.stdtr(self._df, scores)
+        tail = (
+            scipy.special.ndtr(scores)
+            if self._df is None
+            else scipy.special.stdtr(self._df, scores)
+        )
         return (2 * tail).rename("pvalue")
 
     @strict
@@ -329,7 +333,7 @@ class Fit(Result):
         reach = min(abs(float(interval.t(self.rho))) + 6, REACH)
         rho = rho.clip(interval.rho(-reach), interval.rho(reach))
         curve = pd.Series(likelihood(rho[None, None], likelihood.logdet.table)[0, 0], rho)
-        return plots.profile(curve, self.rho, self.loglik - special.chdtri(1, 0.05) / 2, ax)
+        return plots.profile(curve, self.rho, self.loglik - scipy.special.chdtri(1, 0.05) / 2, ax)
 
     @strict
     def plot_map(

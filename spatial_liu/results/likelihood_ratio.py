@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import special
+import scipy
 
 from ..report.summary import Summary
 from .base import Result
@@ -17,7 +17,7 @@ class LikelihoodRatio(Result):
 
     @property
     def pvalue(self) -> float:
-        return float(special.chdtrc(self.df, self.statistic))
+        return float(scipy.special.chdtrc(self.df, self.statistic))
 
     @property
     def table(self) -> pd.DataFrame:

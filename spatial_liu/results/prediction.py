@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from ..core.arrays import Array, dot
 from ..core.estimate import Estimate
@@ -24,7 +24,7 @@ RESIDUALS = ("trend", "conditional", "whitened")
 def critical_value(alpha: float, df: int | None = None) -> float:
     """Two-sided, of the t distribution or else the normal."""
     tail = level("alpha", alpha) / 2
-    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+    return -float(scipy.special.ndtri(tail) if df is None else scipy.special.stdtrit(df, tail))
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,7 @@ def along_longer_side(points: Array, sites: Array) -> Array:
 
 
 def across_graph(links: sparse.csr_array, sites: Array) -> Array:
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-    return reverse_cuthill_mckee(sparse.csr_matrix(links[sites][:, sites]))
+    return sparse.csgraph.reverse_cuthill_mckee(sparse.csr_matrix(links[sites][:, sites]))
 
 
 @dataclass(frozen=True)
