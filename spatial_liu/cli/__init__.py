@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import click
 
-from .. import __version__
 from .fit import demo, fit
 from .simulate import simulate
 
@@ -13,7 +12,7 @@ from .simulate import simulate
 @click.group(
     commands=[demo, fit, simulate], context_settings={"help_option_names": ["-h", "--help"]}
 )
-@click.version_option(__version__)
+@click.version_option(package_name="spatial_liu")
 def commands() -> None:
     """Spatial regression with Liu-type, pretest and Stein shrinkage."""
 

@@ -66,11 +66,11 @@ def orthogonalise(X: Array, intercept: bool) -> tuple[Array, Basis]:
     root = _triangular_root(X)
     to_coef = np.linalg.inv(root)
     lengths = np.sqrt((root**2).sum(axis=1) + n * means**2)
-    _refuse_collinear(np.abs(to_coef) * lengths[..., None])
     U = X @ to_coef
     root = root.copy()
     root[:, 0] += root[:, 0, :1] * means
     to_coef[:, 0] -= (means[:, None] @ to_coef)[:, 0]
+    _refuse_collinear(np.abs(to_coef) * np.where(lengths > 1e-140, lengths, 0)[..., None])
     return U, Basis(root, to_coef, np.zeros(p), intercept)
 
 

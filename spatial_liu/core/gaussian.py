@@ -79,6 +79,7 @@ class Gaussian(InBasis):
                 many=self.many or self.start[..., 0].size > 1,
                 # Several peaks are common once there are few sites for each column.
                 rugged=self.n < 10 * self.start.shape[-1],
+                tabulated=isinstance(self.precision, Observed),
                 after=None if after is None else after.peak,
             )
             rho, loglik = peak.rho, peak.value

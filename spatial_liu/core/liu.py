@@ -21,13 +21,13 @@ RULES: dict[str, Rule] = {
 }
 
 
-def _left_singular(Z: Array) -> tuple[Array, Array]:
-    """Squared singular values and left vectors; from Z Z' unless squaring would lose digits."""
+def _left_singular(Z: Array) -> tuple[Array, Array, Array]:
+    """z², the left vectors U, and U'Z; from Z Z' unless squaring would lose digits."""
     if (Z**2).sum((-1, -2)).max() < 1e5:
         squares, vectors = np.linalg.eigh(Z @ Z.mT)
-        return np.maximum(squares, 0), vectors
-    vectors, values, _ = np.linalg.svd(Z, full_matrices=False)
-    return values**2, vectors
+        return np.maximum(squares, 0), vectors, vectors.mT @ Z
+    vectors, values, right = np.linalg.svd(Z, full_matrices=False)
+    return values**2, vectors, values[..., None] * right
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Liu:
         penalised = penalty.reshape(-1, penalty.shape[-1]).max(axis=0) > 0
         half = np.sqrt(np.maximum(penalty[..., penalised], 0))
         Z = half[..., None] * estimate.root[..., penalised, :]
-        squares, vectors = _left_singular(Z)
+        squares, vectors, pull = _left_singular(Z)
         loads = vectors.mT * half[..., None, :]
         eigenvalues = squares / (1 + squares)
         if isinstance(d, str):
@@ -56,7 +56,7 @@ class Liu:
         else:
             tau = np.full(estimate.coef.shape[:-1], (1 - d) ** order * penalised.any())
         gains = tau[..., None] * eigenvalues ** (order - 1) / (1 + squares)
-        return cls(1 - tau ** (1 / order), estimate.root, vectors.mT @ Z, gains, loads, penalised)
+        return cls(1 - tau ** (1 / order), estimate.root, pull, gains, loads, penalised)
 
     def __call__(self, coef: Array) -> Array:
         loads = self.gains * times(self.loads, coef[..., self.penalised])

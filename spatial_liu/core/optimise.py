@@ -48,15 +48,19 @@ class Peak:
 
 
 def maximise(
-    likelihood: Likelihood, *, many: bool, rugged: bool = False, after: Peak | None = None
+    likelihood: Likelihood, *, many: bool, rugged: bool, tabulated: bool, after: Peak | None
 ) -> Peak:
-    """``many`` fits share the graph's table; a ``rugged`` likelihood is scanned on it too."""
+    """``many`` fits share the graph's table, and a ``rugged`` likelihood is scanned on it too.
+
+    If the data's part is ``tabulated``, it exists on the exact interval only.
+    """
     logdet = likelihood.logdet
     if rugged or logdet.spectrum is not None:
         return _Search(likelihood, logdet.interval(), None).on_table()
     if many:
         return _Search(likelihood, logdet.interval(), logdet.guess(BOTH_ENDS)).on_table()
     anchors, sharp = ((), frozenset[int]()) if after is None else (after.anchors, after.sharp)
+    sharp = BOTH_ENDS if tabulated else sharp
     while True:
         anchored = AnchoredLogDet(logdet, sharp | logdet.known_ends, anchors)
         try:

@@ -43,6 +43,9 @@ class Precision:
             for j, right in enumerate(self.right):
                 product = sparse.csr_array(right if left is None else left.T @ right)
                 terms[i + j] = terms[i + j] + product if i + j in terms else product
+        if self.powers.degree > 1:
+            # Q is a square, and so singular to rounding error well before the end of the interval.
+            terms[0] = terms[0] + _diagonal(1e-13 * terms[0].diagonal())
         return list(terms.values())
 
     def weights(self, rho: float) -> Array:

@@ -1,7 +1,7 @@
 """The one runner behind the bootstrap, cross-validation and simulation."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -30,14 +30,16 @@ class Runner:
         self, jobs: Sequence[tuple[Task[Outcome], list[range]]]
     ) -> Generator[Outcome, None, None]:
         """The outcome of each task on each of its chunks, in order."""
-        from joblib import Parallel, delayed
+        from joblib import Parallel, delayed, parallel_config
         from tqdm.auto import tqdm
 
         work = [(task, *each) for task, chunks in jobs for each in enumerate(chunks)]
         calls = (delayed(_run_chunk)(*each, self.seed) for each in work)
         n_jobs = -1 if self.n_jobs is None and self.backend == "dask" else self.n_jobs
         try:
-            parallel = Parallel(n_jobs, self.backend, return_as="generator", prefer="threads")
+            # Only parallel_config knows the back ends that live outside joblib.
+            with parallel_config(self.backend) if self.backend else nullcontext():
+                parallel = Parallel(n_jobs, return_as="generator", prefer="threads")
         except (ImportError, ValueError) as error:
             raise InputError(
                 f"The back end {self.backend!r} cannot start: {str(error).splitlines()[0]} "

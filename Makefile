@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/installed-base
+	$(BIN)/spatial-liu demo
+
+test: .venv/installed-test
+	$(BIN)/python -m pytest -q -n auto
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+.venv/installed-base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/installed-test: .venv/installed-base
+	$(BIN)/python -m pip install -q -e ".[test,cholmod,dask]"
+	touch $@
+
+.venv/installed-lint: .venv/installed-base
+	$(BIN)/python -m pip install -q -e ".[lint]"
+	touch $@

@@ -1,0 +1,145 @@
+"""The sparse path, on both factorisation back ends, against eigenvalues."""
+
+import tracemalloc
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import qdldl
+from helpers import (
+    Dense,
+    archipelago,
+    chain,
+    delaunay,
+    grid,
+    nearest_neighbours,
+    with_hubs,
+    with_ones,
+)
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import spatial_liu as sl
+from spatial_liu.core import logdet
+from spatial_liu.core.triangular import TriangularFactor
+
+GRAPHS = {
+    "rook": grid(20, rook=True),
+    "delaunay": delaunay(400),
+    "chain": chain(400),
+    "hubs": with_hubs(400),
+    "archipelago": archipelago(400),
+}
+
+
+@pytest.fixture(params=["qdldl", "cholmod"])
+def backend(request, monkeypatch):
+    if request.param == "cholmod" and not find_spec("cvxopt"):
+        pytest.skip("the extra [cholmod] is not installed")
+    monkeypatch.setenv("SPATIAL_LIU_CHOLESKY", request.param)
+
+
+def response(links, rho, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(links.shape[0], 4))
+    factor = TriangularFactor(sparse.csr_array(sparse.diags_array(links.sum(1)) - rho * links))
+    return X[:, 0] + factor.colour(rng.normal(size=(len(X), 1)))[:, 0], X
+
+
+@pytest.mark.usefixtures("backend")
+@pytest.mark.filterwarnings("ignore::spatial_liu.BoundaryWarning")
+@pytest.mark.parametrize("style", ["row", "raw"])
+@pytest.mark.parametrize("name", GRAPHS)
+def test_sparse_and_eigenvalue_paths_agree(name, style, monkeypatch):
+    rng, links = np.random.default_rng(0), GRAPHS[name]
+    dense, X = Dense(links, style=style), rng.normal(size=(400, 3))
+    low, high = dense.bounds
+    for rho in (0.999 * low, 0.5 * high, 0.9999 * high):
+        y = X.sum(1) + dense.draw(rho, rng)
+        models = {limit: sl.CAR(y, X, links, style=style) for limit in (0, 400)}
+        for method in ("ml", "reml"):
+            fits = []
+            for limit, model in models.items():
+                monkeypatch.setattr(logdet, "EIGENVALUES_UP_TO", limit)
+                fits.append(model.fit(method))
+            ours, exact = fits
+            assert (ours.rho, ours.loglik) == pytest.approx((exact.rho, exact.loglik), abs=1e-6)
+            assert ours.rho_se == pytest.approx(exact.rho_se, rel=0.01)
+            assert_allclose(ours.rho_conf_int(), exact.rho_conf_int(), atol=1e-5)
+            assert_allclose(ours.rho_bounds, dense.bounds, rtol=1e-11)
+
+
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("rho", [-1.5, 0.5, 0.9, 0.9995])
+def test_ten_thousand_sites_against_known_eigenvalues(rho):
+    """A queen lattice's binary weights have eigenvalues in closed form."""
+    side, links = 100, grid(100)
+    waves = 1 + 2 * np.cos(np.pi * np.arange(1, side + 1) / (side + 1))
+    values = np.outer(waves, waves).ravel() - 1
+    y, X = response(links, rho)
+    fit, Z = sl.CAR(y, X, links, style="raw").fit(), np.c_[with_ones(X), y]
+
+    def loglik(rho):
+        sse = 1 / np.linalg.inv(Z.T @ (Z - rho * (links @ Z)))[-1, -1]
+        return (np.log1p(-rho * values).sum() - len(y) * (np.log(2 * np.pi * sse / len(y)) + 1)) / 2
+
+    assert fit.loglik == pytest.approx(loglik(fit.rho), abs=1e-4)
+    assert loglik(fit.rho) > max(loglik(fit.rho - 2e-7), loglik(fit.rho + 2e-7))
+    assert_allclose(fit.rho_bounds, [1 / values.min(), 1 / values.max()], rtol=1e-11)
+
+
+@pytest.mark.parametrize("style", ["row", "raw"])
+def test_asymmetric_weights_with_unequal_rows(style):
+    rng, links = np.random.default_rng(0), nearest_neighbours(300)
+    links.data = rng.uniform(0.5, 2, links.nnz)
+    dense, X = Dense(links, "error", style), rng.normal(size=(300, 2))
+    y = X.sum(1) + dense.draw(0.8 * dense.bounds[1], rng)
+    fit, exact = (
+        sl.SpatialError(y, X, links, style=style).fit(),
+        dense.fit(y, with_ones(X), points=9, reach=4),
+    )
+    assert (fit.rho, fit.loglik) == pytest.approx((exact["rho"], exact["loglik"]), abs=1e-6)
+    assert_allclose(fit.rho_bounds, dense.bounds)
+
+
+def test_one_symbolic_factorisation_and_few_numeric_ones(monkeypatch):
+    y, X = response(links := grid(60), 0.8)
+    analysed, solver = [], qdldl.Solver
+    monkeypatch.setenv("SPATIAL_LIU_CHOLESKY", "qdldl")
+    monkeypatch.setattr(qdldl, "Solver", lambda *a, **k: analysed.append(1) or solver(*a, **k))
+    model = sl.CAR(y, X, links)
+    fit = model.fit()
+    assert len(model._data.precision.logdet.exact) <= 5
+    fit.shrink(select="bic").summary(), fit.summary()
+    assert len(analysed) == 1
+    # What was computed in between does not change a later fit.
+    assert model.fit().rho == fit.rho == sl.CAR(y, X, links).fit().rho
+
+
+def test_nothing_is_n_by_n():
+    y, X = response(links := grid(90), 0.9)
+    y[::10] = np.nan
+    tracemalloc.start()
+    fit = sl.CAR(y, X, links).fit()
+    est = fit.shrink(keep="x1")
+    fit.summary(), est.predict_interval(), est.cross_validate(2, seed=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(y) ** 2 * 8 / 10
+
+
+def test_triangular_factor_against_dense_algebra():
+    dense = Dense(archipelago(120))
+    Q = dense.precision(0.9)
+    factor, V = TriangularFactor(sparse.csr_array(Q)), np.linalg.inv(Q)
+    root, x = factor.colour(np.eye(120)), np.arange(120.0)
+    assert_allclose(root @ root.T, V, atol=1e-12)
+    assert_allclose(root @ factor.whiten(x), x, atol=1e-10)
+    assert_allclose(factor.selected_inverse().toarray()[Q != 0], V[Q != 0])
+
+
+def test_limits_are_refused_quickly(boston_bic):
+    with pytest.raises(sl.InputError, match="limit"):
+        boston_bic.bootstrap(10**9)
+    with pytest.raises(sl.InputError, match="limit"):
+        sl.simulate(side=100_000)
