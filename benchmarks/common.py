@@ -62,4 +62,5 @@ def show(rows: list[dict] | pd.DataFrame) -> None:
             return value
         return "" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
-    print(sl.format_table(pd.DataFrame(rows).map(short), "markdown"), flush=True)
+    table = pd.DataFrame(rows).map(short).rename(columns=short)
+    print(sl.format_table(table, "markdown"), flush=True)

@@ -41,5 +41,7 @@ def spautolm(
 
 def best_spautolm(y: np.ndarray, X: np.ndarray, links: sparse.csr_array, **options: object) -> dict:
     """The faster of R's two sparse settings that give the right estimates."""
-    runs = [spautolm(y, X, links, method, **options) for method in ("Matrix_J", "Matrix_J_super")]
+    # On the largest maps the other setting is the slower one, and takes many minutes.
+    methods = ["Matrix_J_super"] + ["Matrix_J"] * (len(y) < 500_000)
+    runs = [spautolm(y, X, links, method, **options) for method in methods]
     return min(runs, key=lambda run: run["seconds"])

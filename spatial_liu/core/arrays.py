@@ -5,8 +5,10 @@ One fit is (1, 1), a bootstrap (1, replicates), a lattice study (replicates, val
 and a selection step (candidates, 1). What does not vary along an axis has length 1 there.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,11 @@ def diagonal(matrix: Array) -> Array:
 def ratio(top: Array | float, bottom: Array) -> Array:
     """top / bottom, and 0 where bottom is not positive."""
     return top / np.where(bottom > 0, bottom, np.inf)
+
+
+def weighted_sum(weights: Iterable[float], parts: Iterable[Any]) -> Any:
+    """Of dense or sparse arrays; weights beyond the last part are not used."""
+    return reduce(add, (weight * part for weight, part in zip(weights, parts, strict=False)))
 
 
 def inverse_root(matrix: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import EVERY, Array, Memo, Pick, dot
+from .arrays import EVERY, Array, Memo, Pick, dot, weighted_sum
 from .interval import Interval
 
 Columns = tuple[Array, Array]  # the design (D, n, p) and the responses (D, n, R)
@@ -25,8 +25,7 @@ class Products(NamedTuple):
 
     @classmethod
     def total(cls, parts: Sequence["Products"], weights: Sequence[float]) -> "Products":
-        fields = zip(*parts, strict=True)
-        return cls(*(np.tensordot(weights, field, 1) for field in fields))
+        return cls(*(weighted_sum(weights, field) for field in zip(*parts, strict=True)))
 
     def substituted(self, mixing: Array, shift: Array) -> "Products":
         """Those of the design U·mixing (D, p, m) and the responses r + U·shift (D, R, p)."""

@@ -4,6 +4,7 @@ It is the Schur complement S = Qoo - Qom Qmm⁻¹ Qmo. That is no polynomial in 
 cross-products are computed at the nodes of the graph's table and interpolated.
 """
 
+from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..limits import MAX_LINKS
-from .arrays import Array, Memo, on_sites
+from .arrays import Array, Memo, weighted_sum
 from .cholesky import Factoriser, entry_rows, lower_triangle
 from .moments import Columns, Moments, Products
 from .precision import Precision, images, independent, tabulated_errors
@@ -37,7 +38,7 @@ class Unobserved:
 
     def coupling(self, rho: float) -> sparse.csr_array:
         """Qmo."""
-        return self.full.combined(rho, self.outer)
+        return weighted_sum(self.full.weights(rho), self.outer)
 
     def solve(self, rho: float, columns: Array) -> tuple[Array, float]:
         """Qmm⁻¹ times (m, k) columns, and log|Qmm|."""
@@ -100,7 +101,7 @@ class Observed:
         return [term[self.observed][:, self.observed] for term in self.full.terms]
 
     def _own(self, rho: float) -> sparse.csr_array:
-        return self.full.combined(rho, self._own_terms)
+        return weighted_sum(self.full.weights(rho), self._own_terms)
 
     def matrix(self, rho: float) -> sparse.csr_array:
         coupling = self.unobserved.coupling(rho)
@@ -127,7 +128,7 @@ class Observed:
     def _products(self, whole: Moments, pulls: Array, node: int) -> Products:
         rho = self.interval.node(node)
         weights, p = self.full.weights(rho), whole.terms[0].xx.shape[-1]
-        pull = np.tensordot(weights, pulls, 1)
+        pull = weighted_sum(weights, pulls)
         solved, self._hidden_logdets[node] = self.unobserved.solve(rho, pull)
         hidden = Products.of(*((x[None, :, :p], x[None, :, p:]) for x in (pull, solved)))
         terms = [whole.terms[k] for k in range(len(weights))]
@@ -141,10 +142,15 @@ class Observed:
         nodes, weights = self.interval.interpolation(rho)
         return self.full.constant - weights @ np.array([self._hidden_logdets[k] for k in nodes])
 
-    def conditional_errors(self, rho: float, residuals: Array) -> Array:
-        filled = self.unobserved.expected(rho, residuals[0])
-        pulled = on_sites(self._own(rho), residuals) + self.unobserved.coupling(rho).T @ filled
-        return pulled / self.diagonal(rho)[:, None]
+    def conditional_errors(self, residuals: Array) -> Callable[[float], Array]:
+        pulls = [term @ residuals for term in self._own_terms]
+
+        def errors(rho: float) -> Array:
+            pulled = self.unobserved.coupling(rho).T @ self.unobserved.expected(rho, residuals)
+            pulled += weighted_sum(self.full.weights(rho), pulls)
+            return pulled / self.diagonal(rho)[:, None]
+
+        return errors
 
     def diagonal(self, rho: float) -> Array:
         return self._diagonals[rho]

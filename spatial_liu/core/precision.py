@@ -1,13 +1,13 @@
 """The precision matrix Q(rho) of each Gaussian model, as a polynomial in rho."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Memo, on_sites, scaled
+from .arrays import Array, Memo, on_sites, scaled, weighted_sum
 from .interval import Interval
 from .logdet import LogDet, Perron
 from .moments import Columns, Moments, Powers, Products
@@ -51,17 +51,12 @@ class Precision:
     def weights(self, rho: float) -> Array:
         return self.powers.interpolation(np.array(rho))[1]
 
-    def combined(self, rho: float, blocks: Sequence[sparse.csr_array]) -> sparse.csr_array:
-        """A block of Q(rho), from that block of each term."""
-        parts = [weight * block for weight, block in zip(self.weights(rho), blocks, strict=False)]
-        return sum(parts[1:], parts[0])
-
     def matrix(self, rho: float) -> sparse.csr_array:
-        return self.combined(rho, self.terms)
+        return weighted_sum(self.weights(rho), self.terms)
 
     def filter(self, rho: float) -> sparse.csr_array:
         """The right-hand factor of Q; for the spatial error model, √c (I - rho W)."""
-        return self.combined(rho, self.right)
+        return weighted_sum(self.weights(rho), self.right)
 
     def moments(self, columns: Columns) -> Moments:
         left = images(self.left, columns)
@@ -72,12 +67,17 @@ class Precision:
         """The part of log|Q| that is not the graph's."""
         return self.constant
 
-    def conditional_errors(self, rho: float, residuals: Array) -> Array:
-        """Each site's residual (D, n, k) less its prediction from the other sites."""
-        return on_sites(self.matrix(rho), residuals) / self.diagonal(rho)[:, None]
+    def conditional_errors(self, residuals: Array) -> Callable[[float], Array]:
+        """As a function of rho: (n, k) residuals less their prediction from the other sites."""
+        pulls = [term @ residuals for term in self.terms]
+        return lambda rho: weighted_sum(self.weights(rho), pulls) / self.diagonal(rho)[:, None]
 
     def diagonal(self, rho: float) -> Array:
-        return self.weights(rho) @ np.array([term.diagonal() for term in self.terms])
+        return self.weights(rho) @ self._diagonals
+
+    @cached_property
+    def _diagonals(self) -> Array:
+        return np.array([term.diagonal() for term in self.terms])
 
     def error_moments(self, columns: Columns) -> Moments:
         """Cross-products of the conditional errors of these columns."""
@@ -92,13 +92,13 @@ class Precision:
 
 
 def tabulated_errors(
-    errors: Callable[[float, Array], Array], interval: Interval, columns: Columns
+    errors_of: Callable[[Array], Callable[[float], Array]], interval: Interval, columns: Columns
 ) -> Moments:
     """Cross-products of conditional errors that are not a polynomial in rho."""
-    joined, p = np.concatenate(columns, axis=2), columns[0].shape[2]
+    errors, p = errors_of(np.concatenate(columns, axis=2)[0]), columns[0].shape[2]
 
     def term(node: int) -> Products:
-        both = errors(interval.node(node), joined)
+        both = errors(interval.node(node))[None]
         return Products.of((both[..., :p], both[..., p:]), (both[..., :p], both[..., p:]))
 
     return Moments(Memo(term), interval)

@@ -102,7 +102,7 @@ class GaussianSample(_Rows):
     def _from_others(self, rho: float, values: Array) -> Array:
         """Each site's part of (n, k) zero-mean values that the other observed sites predict."""
         seen, predicted = self.seen(values), np.empty_like(values)
-        predicted[self.observed] = seen - self.seen_precision.conditional_errors(rho, seen[None])[0]
+        predicted[self.observed] = seen - self.seen_precision.conditional_errors(seen)(rho)
         if not self.observed.all():
             predicted[~self.observed] = self._unobserved.expected(rho, seen)
         return predicted

@@ -10,7 +10,7 @@ from .summary import Summary
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
-       max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+       max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
 .reading { background: #f1f6fa; border-left: 4px solid #0072b2; padding: .1rem 1rem }
 dl { display: grid; grid-template-columns: auto 1fr; gap: 0 1.5rem }
@@ -19,7 +19,7 @@ table { border-collapse: collapse; margin: 1rem 0; font-size: .9rem;
         font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: .15rem .6rem } th { border-bottom: 1px solid #555 }
 tbody tr:nth-child(even) { background: #f6f6f6 }
-figure { display: inline-block; width: 30rem; max-width: 100%; margin: .5rem; vertical-align: top }
+figure { display: inline-block; width: 32rem; max-width: 100%; margin: .5rem; vertical-align: top }
 img { width: 100% } figcaption, li { font-size: .9rem; color: #444 }
 """
 

@@ -109,8 +109,8 @@ class Bootstrap(Result):
         notes = [
             "Efficiency is the mean RMSPE of ml over the estimator's: above 1 is a gain. Its error "
             "is Monte Carlo error alone; cross-validation tells whether a gain is within noise.",
-            "lower and upper bound 95% studentised intervals around ml. Those around the shrunken "
-            "estimators do not hold their level, and are not shown.",
+            "lower and upper are the ends of 95% studentised intervals around ml. Intervals around "
+            "estimators that lean on the sub-model do not hold their level, and are not shown.",
             *failure_notes(self.failed, self.replicates, "replicates"),
         ]
         if not self.calibrated:

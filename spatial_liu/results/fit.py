@@ -198,7 +198,7 @@ class Fit(Result):
         facts["sigma2"] = self.sigma2 and number(self.sigma2)
         facts["log-likelihood"] = f"{self.loglik:.3f}"
         facts["AIC, BIC"] = f"{self.aic:.3f}, {self.bic:.3f} ({self.n_parameters} parameters)"
-        notes = ["lower and upper bound 95% Wald intervals.", *[AT_BOUND] * self.at_bound]
+        notes = ["lower and upper are the ends of 95% Wald intervals.", *[AT_BOUND] * self.at_bound]
         if self.method == "reml":
             notes.append("A REML likelihood cannot compare models with other columns: use compare.")
         if self.rho is not None and self.n < 10 * len(design.names):

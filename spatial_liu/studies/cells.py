@@ -66,7 +66,7 @@ def _first_dropped(kept: tuple[float, ...], dropped: int, values: Array) -> Arra
     return np.array([[*kept, value, *[0.0] * (dropped - 1)] for value in values])
 
 
-def _gaussian(
+def gaussian_problem(
     X: Array, intercept: bool, precision: Precision, betas: Array, noise: Array
 ) -> Gaussian:
     """Each design has one column of noise, which every beta shares."""
@@ -138,7 +138,7 @@ class LatticeCell:
 
     def __call__(self, rng: np.random.Generator, members: range) -> Scores:
         X, betas, noise = self.draw(rng, len(members))
-        problem = _gaussian(X, False, self.precision, betas, noise)
+        problem = gaussian_problem(X, False, self.precision, betas, noise)
         return _score(problem, betas, len(self.beta1), self.settings)
 
 
@@ -207,7 +207,7 @@ class CombiningCell:
         X[..., 1:] += correlated_rows(rng, size, self.n, np.where(loss[1:, 1:], 1, self.rho_x))
         betas = np.sqrt(np.array(self.deltas)[:, None] / k) * np.ones(k)
         noise = self.sigma * white_noise(rng, self.n, size, self.df)
-        problem = _gaussian(X, True, independent(np.ones(self.n)), betas, noise)
+        problem = gaussian_problem(X, True, independent(np.ones(self.n)), betas, noise)
         fit = problem.fit()
         pair = diagonal_pair(problem, fit, centred=False)
         coefs = [pair.base, pair.competitor, Rule()(pair, loss), Rule(positive=True)(pair, loss)]
