@@ -21,12 +21,7 @@ def _by_ml(fits: list[Fit]) -> list[Fit]:
             "Likelihoods compare only on the same response at the same observed sites. "
             "Fit every model to the same rows, with the same transformation of the response."
         )
-    return [
-        fit
-        if fit.method == "ml"
-        else Fit("ml", fit._data, fit._data.sample.problem, fit._data.sample.problem.fit())
-        for fit in fits
-    ]
+    return [fit if fit.method == "ml" else Fit.of(fit._data, "ml") for fit in fits]
 
 
 def compare(*fits: Fit, **named: Fit) -> pd.DataFrame:

@@ -42,12 +42,15 @@ def check_destination(folder: Path, inputs: Iterable[Path]) -> None:
 
 def _by_site(result: Fit | Shrinkage, fit: Fit) -> pd.DataFrame:
     design = fit._data.design
-    columns = {"id": design.ids.to_flat_index().astype(str), "response": design.y}
+    columns = {"response": design.y}
     interval = result.predict_interval()
     columns |= {f"{kind}_prediction": result.predict(kind=kind).to_numpy() for kind in PREDICTORS}
     columns |= {f"conditional_{end}": interval[end].to_numpy() for end in ("lower", "upper")}
     columns |= {f"{kind}_residual": result.residuals(kind).to_numpy() for kind in RESIDUALS}
-    return pd.DataFrame(columns)
+    # A GeoPackage keeps some names for itself, and ignores letter case.
+    taken = {*columns, "fid", "geom", "geometry", "none"}
+    name = "id" if str(design.ids.name).lower() in taken else str(design.ids.name)
+    return pd.DataFrame({name: design.ids.to_flat_index().astype(str), **columns})
 
 
 def _reading(fit: Fit, est: Shrinkage | None, validation: CrossValidation | None) -> list[str]:

@@ -1,13 +1,11 @@
 """The four base models. Building one checks its inputs; ``fit`` does the work."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .core.basis import Collinear
-from .core.gaussian import Gaussian
 from .core.precision import Graph, Precision, car, independent, spatial_error
 from .core.sample import GaussianSample, LogisticSample
 from .errors import BoundaryWarning, InputError, SeparationError
@@ -63,11 +61,8 @@ class Model:
     @strict
     def fit(self, method: str = "ml") -> Fit:
         """Fit by maximum likelihood ("ml") or, for a Gaussian model, by "reml"."""
-        problem = self._data.sample.problem
-        methods = ("ml", "reml") if isinstance(problem, Gaussian) else ("ml",)
-        if choose("method", method, methods) == "reml" and isinstance(problem, Gaussian):
-            problem = replace(problem, reml=True)
-        fit = Fit(method, self._data, problem, problem.fit())
+        methods = ("ml", "reml") if self._data.family == "gaussian" else ("ml",)
+        fit = Fit.of(self._data, choose("method", method, methods))
         if fit._estimate.failed.any():
             raise self._failure(fit)
         if fit.at_bound:

@@ -47,7 +47,7 @@ def test_the_folder_holds_the_whole_analysis(tracts, tmp_path):
     assert len(page.select("img[src^='data:']")) == len(page.select("img")) == 10
     assert "noise" in page.select_one(".reading").text
     sites = geopandas.read_file(tmp_path / "predictions.gpkg")
-    assert sites["id"].tolist() == tracts.poltract.tolist()
+    assert sites["poltract"].tolist() == tracts.poltract.tolist()
     assert sites.crs == tracts.crs
     assert_allclose(sites.conditional_prediction, est.predict())
 

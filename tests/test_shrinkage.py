@@ -172,7 +172,9 @@ def test_the_sub_model_is_refitted_by_the_same_method():
             sl.CAR(y, X, links).fit(method).shrink(drop=DROP).sub,
             sl.CAR(y, X[:, :2], links).fit(method),
         )
-        assert (sub.rho, sub.loglik) == pytest.approx((direct.rho, direct.loglik))
+        assert (sub.rho, sub.sigma2, sub.bic) == pytest.approx(
+            (direct.rho, direct.sigma2, direct.bic)
+        )
         assert_allclose(sub.std_errors[:3], direct.std_errors, rtol=1e-6)
 
 

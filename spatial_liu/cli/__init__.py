@@ -33,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _complain("error", error.format_message())
     except (ValueError, OSError) as error:
         _complain("error", error)
+    except MemoryError:
+        _complain("error", "Out of memory. Use fewer columns or --n-jobs 1.")
     except click.Abort:
         _complain("error", "interrupted")
         return 130

@@ -143,7 +143,7 @@ class Factoriser:
         self.backend: Backend | None = None
 
     def __reduce__(self) -> tuple:
-        return Factoriser, (self.pattern, self.symmetric)
+        return type(self), (self.pattern, self.symmetric)
 
     def factor(self, values: Array) -> float:
         with self.lock:

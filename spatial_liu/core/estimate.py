@@ -92,4 +92,6 @@ class Projection:
         kept = self.restriction.kept
         coef = np.where(kept, self.source.coef - times(self.lost, self.distance), 0.0)
         root = (self.source.root - self.lost @ self.axes.mT) * kept[:, None]
-        return replace(self.source, coef=coef, root=root, peak=None)
+        return replace(
+            self.source, coef=coef, root=root, loglik=np.nan * self.source.loglik, peak=None
+        )

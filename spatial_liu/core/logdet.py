@@ -43,6 +43,19 @@ class Perron:
         return start - self.vector * loads[self.labels], int((lengths > 0).sum())
 
 
+class _Filter(Factoriser):
+    """I - rho W, on a pattern that holds W off its diagonal."""
+
+    @cached_property
+    def _on_diagonal(self) -> Array:
+        return np.flatnonzero(self.pattern.indices == entry_rows(self.pattern))
+
+    def factor_at(self, rho: float) -> float:
+        values = -rho * self.pattern.data
+        values[self._on_diagonal] = 1.0
+        return self.factor(values)
+
+
 class LogDet:
     """log|I - rho W| for W = diag(degrees)⁻¹ links, with no diagonal and no negative entry.
 
@@ -123,17 +136,13 @@ class LogDet:
         return Spectrum(values, weights)
 
     @cached_property
-    def _factoriser(self) -> tuple[Factoriser, Array]:
+    def _factoriser(self) -> "_Filter":
         pattern = self.links + sparse.eye_array(self.n, format="csr")
         pattern = self._standardised(lower_triangle(pattern) if self.symmetric else pattern)
-        on_diagonal = np.flatnonzero(pattern.indices == entry_rows(pattern))
-        return Factoriser(pattern, self.symmetric), on_diagonal
+        return _Filter(pattern, self.symmetric)
 
     def _factor(self, rho: float) -> float:
-        factoriser, on_diagonal = self._factoriser
-        values = -rho * factoriser.pattern.data
-        values[on_diagonal] = 1.0
-        return factoriser.factor(values)
+        return self._factoriser.factor_at(rho)
 
     def _rough_end(self, end: int) -> float:
         return end / float((end * self._sketch.values).max())
@@ -147,13 +156,13 @@ class LogDet:
 
     def _close_in(self, outside: float) -> float:
         """The end of the interval, by shift-and-invert Lanczos from ever closer inside it."""
-        factoriser, start = self._factoriser[0], probe(self.n)
+        factoriser, start = self._factoriser, probe(self.n)
         inside, share = 0.0, 0.99
         with factoriser.lock:
             while True:
                 shift = inside + share * (outside - inside)
                 try:
-                    self._factor(shift)
+                    factoriser.factor_at(shift)
                 except NotPositiveDefinite:
                     outside, share = shift, 0.8
                     if abs(outside - inside) <= 1e-13 * abs(outside):

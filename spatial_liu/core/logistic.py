@@ -13,11 +13,15 @@ MAX_ITERATIONS = 40
 
 
 def probability(linear: Array) -> Array:
-    odds = np.negative(linear)
+    return _against(-linear)
+
+
+def _against(log_odds: Array) -> Array:
+    """The chance of the other outcome, in place. Unlike 1 - p, it keeps its digits when tiny."""
     with np.errstate(over="ignore"):
-        np.exp(odds, out=odds)
-    odds += 1
-    return np.reciprocal(odds, out=odds)
+        np.exp(log_odds, out=log_odds)
+    log_odds += 1
+    return np.reciprocal(log_odds, out=log_odds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,6 @@ class Logistic(InBasis):
     def fit(self, after: Estimate | None = None) -> Estimate:
         """``failed`` marks separation, where the steps never shrink and the information dies."""
         sign = 2.0 * self.y - 1
-        against = -sign
         total = self._weighted(np.ones(self.n)).sum()
         floor = 1e-14 * total / self.n
         share = (self._weighted(self.y).sum(-1, keepdims=True) + 0.5) / (total + 1)
@@ -62,13 +65,13 @@ class Logistic(InBasis):
         theta = (level - self.offset + np.zeros(self.n)) @ self.U
         linear = theta @ self.U.mT + self.offset
         step, gain = np.zeros_like(theta), np.full(theta.shape[:2], np.inf)
+        missed, work = np.empty((2, *linear.shape))
         for iteration in range(MAX_ITERATIONS):
-            # The chance of the other outcome keeps its digits when it is tiny; 1 - p would not.
-            margin = against * linear
-            missed = probability(margin)
-            information = self._gram(self._weighted(missed - missed**2))
+            _against(np.multiply(sign, linear, out=missed))
+            np.multiply(np.subtract(1, missed, out=work), missed, out=work)
+            information = self._gram(self._weighted(work))
             diagonal(information)[...] += floor
-            score = self._weighted(sign * missed) @ self.U
+            score = self._weighted(np.multiply(sign, missed, out=work)) @ self.U
             # A step that ends far downhill has overshot: take half of it back.
             overshot = dot(score, step) < -0.5 * gain - 1e-12
             newton = np.linalg.solve(information, score[..., None])[..., 0]
@@ -79,14 +82,14 @@ class Logistic(InBasis):
             move = np.where(overshot[..., None], -step / 2, newton)
             step = np.where(overshot[..., None], step / 2, newton)
             theta += move
-            linear += move @ self.U.mT
             settled = ~overshot & (dot(move, move) < 1e-14 * self.n)
             if settled.all():
                 break
+            linear += np.matmul(move, self.U.mT, out=work)
         root = inverse_root(information)[0]
         failed = ~settled | ((root**2).sum((-1, -2)) * floor > 1e-4)
         # The last step was too small to change the likelihood, so its chances still hold.
-        surprise = np.maximum(margin, 0) - np.log(np.maximum(missed, 1 - missed))
+        surprise = np.maximum(-sign * linear, 0) - np.log(np.maximum(missed, 1 - missed))
         loglik = -self._weighted(surprise).sum(-1)
         to_coef, one = self.basis.to_coef, np.ones((1, 1))
         coef = self.basis.origin + theta @ to_coef.mT

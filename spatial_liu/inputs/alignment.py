@@ -34,7 +34,9 @@ def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
 
     declared = _declared_ids(graph, design)
     if declared is None:
-        return _by_default_index(graph, graph.ids, design)
+        positions = _by_default_index(graph, graph.ids, design)
+        _refuse_renumbered(graph, graph.ids, positions, design)
+        return positions
     check_ids(declared, "the data")
     positions = locate(declared, graph.ids)
     if _covers(graph, positions):
@@ -54,6 +56,23 @@ def site_of_each_row(graph: RawGraph, design: Design) -> np.ndarray:
             if _covers(graph, by_index):
                 return by_index
     raise _unmatched(graph, declared, positions, design)
+
+
+def _refuse_renumbered(
+    graph: RawGraph, ids: pd.Index, positions: np.ndarray, design: Design
+) -> None:
+    """A sort followed by reset_index leaves no trace in the ids, but the map still shows it."""
+    # Where most pairs are linked, links are long in any order.
+    is_sparse = graph.matrix.nnz < len(ids) ** 2 / 5
+    if (
+        is_sparse
+        and _numbered_from(graph, ids) is not None
+        and _links_are_long(graph, positions, design)
+    ):
+        raise InputError(
+            "Matched by row number, linked areas lie far apart, as after a sort and reset_index. "
+            "Rebuild the weights; or, if such links are meant, pass w.sparse or match by an id."
+        )
 
 
 def _refuse_second_reading(

@@ -1,6 +1,6 @@
 """A fitted model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from ..core.arrays import Array
-from ..core.estimate import Estimate
 from ..core.gaussian import Gaussian
 from ..core.interval import REACH
 from ..core.logistic import Logistic
@@ -19,12 +17,10 @@ from ..inputs.names import choose
 from ..options import level, settings_for, strict
 from ..report import plots
 from ..report.summary import Summary
-from ..report.tables import number
-from ..studies.selection import price
-from .base import Result, term_index
 from .combination import Combination, combine_fit
 from .data import ModelData
 from .diagnostics import Diagnostics, diagnose
+from .estimates import Estimates
 from .likelihood_ratio import LikelihoodRatio
 from .prediction import Predictor, critical_value
 from .selection import Selection, select_terms
@@ -37,82 +33,22 @@ AT_BOUND = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Result):
+class Fit(Estimates):
     """The maximum likelihood (or REML) fit of a CAR, spatial error, OLS or logistic model.
 
     What a model does not have, such as rho for OLS, is None.
     """
 
-    method: str
     _data: ModelData
     _problem: Gaussian | Logistic
-    _estimate: Estimate
 
-    @property
-    def n(self) -> int:
-        """The number of observed sites."""
-        return self._data.n
-
-    def _by_term(self, values: Array, name: str) -> pd.Series:
-        return pd.Series(values[0, 0], term_index(self._data.design.names), name=name, copy=True)
-
-    @property
-    def params(self) -> pd.Series:
-        return self._by_term(self._estimate.coef, "estimate")
-
-    @property
-    def _ml_share(self) -> float:
-        """sigma² / s². Only a spatial model's ML fit divides by n."""
-        by_n = self._data.neighbours is not None and self.method == "ml"
-        return 1 - len(self._data.design.names) / self.n if by_n else 1.0
-
-    @property
-    def std_errors(self) -> pd.Series:
-        return self._by_term(self._estimate.std_errors * np.sqrt(self._ml_share), "std_error")
-
-    @property
-    def covariance(self) -> pd.DataFrame:
-        terms = term_index(self._data.design.names)
-        return pd.DataFrame(self._estimate.covariance[0, 0] * self._ml_share, terms, terms)
-
-    @property
-    def sigma2(self) -> float | None:
-        is_gaussian = self._data.family == "gaussian"
-        return self._estimate.scale.item() * self._ml_share if is_gaussian else None
-
-    @property
-    def loglik(self) -> float:
-        return self._estimate.loglik.item()
-
-    @property
-    def n_parameters(self) -> int:
-        """The coefficients, rho and sigma²."""
-        return len(self._data.design.names) + self._data.other_parameters
-
-    @property
-    def aic(self) -> float:
-        return price("aic", self.n) * self.n_parameters - 2 * self.loglik
-
-    @property
-    def bic(self) -> float:
-        return price("bic", self.n) * self.n_parameters - 2 * self.loglik
-
-    @property
-    def rho(self) -> float | None:
-        return None if self._estimate.peak is None else self._estimate.rho.item()
-
-    @property
-    def at_bound(self) -> bool:
-        """Whether rho is on the end of its interval."""
-        return self._estimate.peak is not None and self._estimate.peak.at_bound.item()
-
-    @property
-    def rho_se(self) -> float | None:
-        """From the curvature of the profile likelihood; None at the bound."""
-        peak = self._estimate.peak
-        if peak is None or self.at_bound or peak.curvature.item() <= 0:
-            return None
-        return peak.curvature.item() ** -0.5
+    @classmethod
+    def of(cls, data: ModelData, method: str) -> "Fit":
+        problem, names = data.sample.problem, data.design.names
+        if isinstance(problem, Gaussian) and method == "reml":
+            problem = replace(problem, reml=True)
+        has_sigma2 = isinstance(problem, Gaussian)
+        return cls(method, data.n, names, len(names), has_sigma2, problem.fit(), data, problem)
 
     @property
     def rho_bounds(self) -> tuple[float, float] | None:
@@ -140,35 +76,6 @@ class Fit(Result):
         at_zero = self._likelihood(np.zeros((1, 1, 1)), np.zeros_like).item()
         return LikelihoodRatio("rho = 0", max(2 * (self.loglik - at_zero), 0.0), 1)
 
-    @property
-    def _df(self) -> int | None:
-        """OLS has exact t tests; the other models use the normal distribution."""
-        is_ols = isinstance(self._problem, Gaussian) and self.rho is None
-        return self.n - len(self._data.design.names) if is_ols else None
-
-    @property
-    def pvalues(self) -> pd.Series:
-        scores = -(self.params / self.std_errors).abs()
-        tail = (
-            scipy.special.ndtr(scores)
-            if self._df is None
-            else scipy.special.stdtr(self._df, scores)
-        )
-        return (2 * tail).rename("pvalue")
-
-    @strict
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Wald intervals of the coefficients."""
-        half = critical_value(alpha, self._df) * self.std_errors
-        return pd.DataFrame({"lower": self.params - half, "upper": self.params + half})
-
-    @property
-    def table(self) -> pd.DataFrame:
-        scores = (self.params / self.std_errors).rename("z" if self._df is None else "t")
-        return pd.concat(
-            [self.params, self.std_errors, scores, self.pvalues, self.conf_int()], axis=1
-        )
-
     def summary(self) -> Summary:
         """The data, the graph, rho with its tests and intervals, and the coefficients."""
         return self._summary(with_intervals=True)
@@ -195,9 +102,7 @@ class Fit(Result):
                 facts["95% profile interval"] = "{:.7g} to {:.7g}".format(*self.rho_conf_int())
                 facts["bounds of rho"] = "{:.7g} to {:.7g}".format(*self.rho_bounds or ())
             facts["test of rho = 0"] = self.lr_test().describe()
-        facts["sigma2"] = self.sigma2 and number(self.sigma2)
-        facts["log-likelihood"] = f"{self.loglik:.3f}"
-        facts["AIC, BIC"] = f"{self.aic:.3f}, {self.bic:.3f} ({self.n_parameters} parameters)"
+        facts |= self._likelihood_facts()
         notes = ["lower and upper are the ends of 95% Wald intervals.", *[AT_BOUND] * self.at_bound]
         if self.method == "reml":
             notes.append("A REML likelihood cannot compare models with other columns: use compare.")
@@ -322,7 +227,7 @@ class Fit(Result):
     def plot(self, ax: Any = None) -> Any:
         """The profile likelihood of rho; for a model without rho, the coefficients."""
         if self.rho is None:
-            scaled = (self.params / self.std_errors).to_frame("ml")
+            scaled = self._scores.to_frame("ml")
             return plots.coefficients(
                 scaled.loc[self._problem.slopes], critical_value(0.05, self._df), ax
             )

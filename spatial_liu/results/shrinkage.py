@@ -24,6 +24,7 @@ from ..studies.plan import Plan
 from .base import Result, term_index, terms_by_estimator, warn
 from .bootstrap import Bootstrap, run_bootstrap
 from .cross_validation import CrossValidation, run_cross_validation
+from .estimates import Estimates
 from .likelihood_ratio import p_equals
 from .prediction import Predictor, critical_value
 from .risk import Risk, risk_of
@@ -32,16 +33,6 @@ from .simulation import Simulation, simulate_own
 
 if TYPE_CHECKING:
     from .fit import Fit
-
-
-@dataclass(frozen=True)
-class SubModel:
-    """The sub-model's own fit, before any Liu shrinkage."""
-
-    params: pd.Series
-    std_errors: pd.Series
-    rho: float | None
-    loglik: float | None  # None if it was projected, not refitted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,16 +99,12 @@ class Shrinkage(Result):
         ]
 
     @property
-    def sub(self) -> SubModel:
-        estimate, terms = self._shrunk.sub_fit, term_index(self._names)
-        by_n = self.fit is not None and self.fit._ml_share < 1
-        share = 1 - (len(terms) - self.q) / self._problem.n if by_n else 1
-        return SubModel(
-            pd.Series(estimate.coef[0, 0], terms, name="estimate", copy=True),
-            pd.Series(estimate.std_errors[0, 0] * np.sqrt(share), terms, name="std_error"),
-            None if estimate.peak is None else estimate.rho.item(),
-            estimate.loglik.item() if self.settings.refit else None,
-        )
+    def sub(self) -> Estimates:
+        """The sub-model's own fit, at full length and before any Liu shrinkage."""
+        method = "ml" if self.fit is None else self.fit.method
+        has_sigma2 = self.fit is not None and self.fit.sigma2 is not None
+        free, estimate = len(self._names) - self.q, self._shrunk.sub_fit
+        return Estimates(method, self._problem.n, self._names, free, has_sigma2, estimate)
 
     @property
     def stein_dominates(self) -> bool:

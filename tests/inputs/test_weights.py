@@ -7,6 +7,7 @@ from libpysal import examples, graph
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+import spatial_liu as sl
 from spatial_liu.errors import InputError
 from spatial_liu.inputs.design import design_from_arrays
 from spatial_liu.inputs.formula import design_from_formula
@@ -88,6 +89,13 @@ def test_row_numbers_with_two_readings_are_refused(columbus, shuffled, queen, by
         read(queen, columbus[3:40], id="POLYID")
     with pytest.raises(InputError, match="ambiguous against a filtered index"):
         read(by_polyid, columbus[3:40])
+
+
+def test_the_map_exposes_a_sort_followed_by_reset_index(columbus, queen):
+    for column in ("CRIME", "HOVAL"):
+        renumbered = columbus.sort_values(column).reset_index(drop=True)
+        with pytest.raises(InputError, match="reset_index"):
+            sl.CAR.from_formula("CRIME ~ INC", renumbered, queen)
 
 
 def test_the_map_can_confirm_that_the_first_rows_were_kept(columbus, queen, A):
