@@ -71,7 +71,9 @@ class Model:
 
     def _failure(self, fit: Fit) -> InputError:
         return InputError(
-            "The fit broke down in rounding error. Rescale the response and covariates."
+            "The likelihood has no maximum: at an end of rho's interval the fit is perfect, as "
+            "when "
+            "the weights link all pairs alike. Use sparser weights."
         )
 
 

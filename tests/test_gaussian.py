@@ -145,6 +145,20 @@ def test_nearly_collinear_and_far_off_columns_fit_accurately():
     assert_allclose(fit.shrink(d=0).params["full"][1:], ridge[1:], atol=1e-6)
 
 
+def test_group_weights_with_group_dummies():
+    """At the bound, the filter wipes out the dummies as well as the intercept."""
+    rng, groups = np.random.default_rng(0), np.arange(60) // 20
+    links = sparse.block_diag([grid(4, 5)] * 3, format="csr")
+    X = np.c_[rng.normal(size=(60, 2)), groups == 1, groups == 2]
+    y = X[:, 0] + groups + rng.normal(size=60)
+    selection = (
+        sl.SpatialError(y, X, sparse.csr_array(links)).fit().select("aic", direction="forward")
+    )
+    kept = with_ones(X[:, [int(name[1]) - 1 for name in selection.kept]])
+    expected = Dense(sparse.csr_array(links), "error").fit(y, kept, reach=6)["loglik"]
+    assert selection.value == pytest.approx(2 * (kept.shape[1] + 2) - 2 * expected)
+
+
 def test_intercept_only_model():
     y, _, links = small_problem()
     fit = sl.CAR(y, None, links).fit()

@@ -13,11 +13,14 @@ class ByCholesky:
 
     def __init__(self, moments: Moments) -> None:
         self.moments = moments
+        # Next to a bound, rounding can make a nearly singular matrix indefinite. The first
+        # column needs no such floor, and as the intercept has a tiny entry that is accurate.
+        sizes = diagonal(moments.at(np.zeros((1, 1, 1))).xx)[:, 0, 0]
+        self.floor = 1e-13 * sizes * (np.arange(sizes.shape[1]) > 0)
 
     def _factor(self, rho: Array, pick: Pick) -> tuple[Array, Array, Array, Array]:
         xx, xy, yy = self.moments.at(rho, pick)
-        # Next to the bound, rounding can make a nearly singular matrix indefinite.
-        diagonal(xx)[...] *= 1 + 1e-13
+        diagonal(xx)[...] = np.abs(diagonal(xx)) + pick.designs(self.floor)[:, None, None]
         root, logdet = inverse_root(xx)
         loads = times(root.mT, xy)
         return root, loads, np.maximum(yy - dot(loads, loads), TINY), logdet

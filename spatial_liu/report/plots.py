@@ -46,6 +46,7 @@ def _legend(ax: "Axes") -> None:
 def _curves(ax: "Axes", table: pd.DataFrame, x: str, y: str) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+    table = table[np.isfinite(table[y])]
     for name, rows in table.sort_values(x, kind="stable").groupby("estimator", sort=False):
         style: dict[str, Any] = {"color": COLOURS[name], "ls": DASHES.get(name, "-"), "lw": 1.4}
         ax.plot(rows[x], rows[y], label=name, marker="o" if len(rows) == 1 else "", **style)
@@ -135,7 +136,7 @@ def coefficients(scaled: pd.DataFrame, half_width: float, ax: "Axes | None" = No
         ax.plot(scaled[name], rows + shift, "o", ms=3.5, color=COLOURS[name], label=name)
     ax.axvline(0, color="black", lw=0.6)
     ax.set_yticks(rows, [_plain(term) for term in scaled.index])
-    ax.set(xlabel="coefficient / standard error of ml", ylim=(len(rows) - 0.5, -0.5))
+    ax.set(xlabel="coefficient / standard error of ml", ylim=(max(len(rows), 1) - 0.5, -0.5))
     ax.use_sticky_edges = False
     _legend(ax)
     return ax

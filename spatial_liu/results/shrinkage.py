@@ -13,7 +13,7 @@ from ..core.restriction import Restriction
 from ..core.risk import stein_ratio
 from ..core.settings import Settings
 from ..core.shrink import Shrunk, penalty, shrink
-from ..errors import BoundaryWarning, InputError, SeparationError
+from ..errors import BoundaryWarning, InputError
 from ..inputs.names import choose
 from ..inputs.restrictions import read_restriction
 from ..inputs.terms import HasTerms
@@ -393,8 +393,8 @@ def shrink_fit(
 ) -> Shrinkage:
     shrunk = shrink(fit._problem, fit._estimate, restriction, settings)
     if shrunk.failed.any():
-        raise SeparationError(
-            "The sub-model's fit did not converge. Check the restriction's values."
+        raise InputError(
+            "The sub-model's likelihood has no maximum. Check the restriction and the weights."
         )
     if shrunk.sub_fit.peak is not None and shrunk.sub_fit.peak.at_bound.any() and not fit.at_bound:
         warn("The sub-model's rho is on the end of its interval.", BoundaryWarning)

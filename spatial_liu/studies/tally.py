@@ -42,5 +42,8 @@ class Tally(NamedTuple):
     def efficiency(self, baseline: int = 0) -> tuple[Array, Array]:
         """The baseline's mean loss over each estimator's, and its delta-method standard error."""
         reference = self.mean[..., baseline, None]
-        efficiency = reference / self.mean
-        return efficiency, efficiency**2 * self.standard_error(baseline, 1 / efficiency) / reference
+        # A true sub-model's zeros are exactly right, and so infinitely efficient.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            efficiency = reference / self.mean
+            error = efficiency**2 * self.standard_error(baseline, 1 / efficiency) / reference
+        return efficiency, error
