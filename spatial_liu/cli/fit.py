@@ -198,6 +198,9 @@ def _analyse(
         "std_errors",
     )
     record = {name: getattr(fitted, name) for name in scalars}
+    neighbours = fitted._data.neighbours
+    record["unobserved"] = len(fitted._data.design.y) - fitted.n
+    record["graph"] = neighbours and neighbours.describe()
     if est is not None:
         record["estimators"] = est.params
         record |= {

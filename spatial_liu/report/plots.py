@@ -132,7 +132,8 @@ def coefficients(scaled: pd.DataFrame, half_width: float, ax: "Axes | None" = No
     ax = _axes(ax, (7, min(1.4 + 0.4 * len(scaled), 30)))
     rows, ml = np.arange(len(scaled)), scaled["ml"]
     ax.barh(rows, 2 * half_width, 0.8, ml - half_width, color="#E8E8E8", label="ml, 95%")
-    for name, shift in zip(scaled, np.linspace(-0.3, 0.3, scaled.shape[1]), strict=True):
+    shifts = np.linspace(-0.4, 0.4, scaled.shape[1] + 2)[1:-1]
+    for name, shift in zip(scaled, shifts, strict=True):
         ax.plot(scaled[name], rows + shift, "o", ms=3.5, color=COLOURS[name], label=name)
     ax.axvline(0, color="black", lw=0.6)
     ax.set_yticks(rows, [_plain(term) for term in scaled.index])
