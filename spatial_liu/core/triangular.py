@@ -45,7 +45,7 @@ class TriangularFactor:
     @cached_property
     def _parents(self) -> Array:
         """The elimination tree; -1 marks a root."""
-        first = np.append(self.rows.indices, -1)[self.rows.indptr[:-1]]
+        first = np.pad(self.rows.indices, (0, 1))[self.rows.indptr[:-1]]
         return np.where(np.diff(self.rows.indptr) > 0, first, -1)
 
     @cached_property
