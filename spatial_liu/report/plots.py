@@ -101,7 +101,7 @@ def profile(curve: pd.Series, rho: float, cutoff: float, ax: "Axes | None" = Non
     ax.axvline(rho, color="black", lw=1, label=f"estimate {rho:.4g}")
     ax.axhline(cutoff, color=COLOURS["ml"], ls=":", label="95% interval above this line")
     ax.set(xlabel="ρ", ylabel="profile log-likelihood")
-    ax.legend(frameon=False, loc="lower center")
+    ax.legend(loc="lower center", framealpha=1)
     return ax
 
 
