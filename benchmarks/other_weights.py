@@ -11,7 +11,7 @@ from common import show
 from scorecard import DELTAS, DESIGNS, KEPT
 
 from spatial_liu.core.arrays import dot, times
-from spatial_liu.core.estimate import Estimate, Projection
+from spatial_liu.core.estimate import Estimate
 from spatial_liu.core.liu import RULES, Liu
 from spatial_liu.core.restriction import Restriction
 from spatial_liu.core.settings import Settings
@@ -37,7 +37,7 @@ def replicates(design: tuple, beta1: object, seed: int, trend: bool = False) -> 
     X, betas, noise = cell.draw(np.random.default_rng(seed), 1200)
     problem = gaussian_problem(X, False, cell.precision, betas, noise)
     s = shrink(problem, problem.fit(), Restriction.keeping(kept), settings)
-    noise = removed_noise(Projection.of(s.fit, s.restriction), s.loss)
+    noise = removed_noise(s.projection, s.loss)
     ratio = noise / dot(s.loss, (s.fit.coef - s.sub_fit.coef) ** 2)
     full, sub = liu_parts(s.fit, s.liu), liu_parts(s.sub_fit, s.sub_liu)
     return SimpleNamespace(betas=betas, q=p2, L=s.test.statistic, ratio=ratio, full=full, sub=sub)

@@ -72,8 +72,7 @@ class Model:
     def _failure(self, fit: Fit) -> InputError:
         return InputError(
             "The likelihood has no maximum: at an end of rho's interval the fit is perfect, as "
-            "when "
-            "the weights link all pairs alike. Use sparser weights."
+            "when the weights link all pairs alike. Use sparser weights."
         )
 
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .arrays import Array, Pick, diagonal
+from .arrays import EVERY, Array, Pick, diagonal
 from .basis import Basis, InBasis
 from .estimate import Estimate
 from .least_squares import ByCholesky, ByPencil, least_squares
@@ -72,11 +72,11 @@ class Gaussian(InBasis):
     def fit(self, after: Estimate | None = None) -> Estimate:
         if self.precision.logdet is None:
             peak, rho = None, np.zeros((1, 1))
-            loglik = self.data_loglik(rho[..., None], Pick())[..., 0]
+            loglik = self.data_loglik(rho[..., None], EVERY)[..., 0]
         else:
             peak = maximise(
                 self.likelihood,
-                many=self.many or self.start[..., 0].size > 1,
+                many=self.many,
                 # Several peaks are common once there are few sites for each column.
                 rugged=self.n < 10 * self.start.shape[-1],
                 tabulated=isinstance(self.precision, Observed),

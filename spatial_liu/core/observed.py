@@ -15,7 +15,7 @@ from ..limits import MAX_LINKS
 from .arrays import Array, Memo, weighted_sum
 from .cholesky import Factoriser, entry_rows, lower_triangle
 from .moments import Columns, Moments, Products
-from .precision import Precision, images, independent, tabulated_errors
+from .precision import Precision, independent, tabulated_errors
 from .triangular import TriangularFactor
 
 
@@ -115,14 +115,14 @@ class Observed:
         return filled
 
     def moments(self, columns: Columns) -> Moments:
-        columns = self._filled(columns[0]), self._filled(columns[1])
-        right = [np.hstack([U[0], r[0]]) for U, r in images(self.full.right, columns)]
+        sides = self.full.sides((self._filled(columns[0]), self._filled(columns[1])))
+        right = [np.hstack([U[0], r[0]]) for U, r in sides[1]]
         hidden = ~self.observed
         pulls = np.zeros((self.powers.degree + 1, hidden.sum(), right[0].shape[1]))
         for i, left in enumerate(self.full.left):
             for j, image in enumerate(right):
                 pulls[i + j] += image[hidden] if left is None else left[:, hidden].T @ image
-        term = partial(self._products, self.full.moments(columns), pulls)
+        term = partial(self._products, Moments.polynomial(*sides, self.full.origin), pulls)
         return Moments(Memo(term), self.interval)
 
     def _products(self, whole: Moments, pulls: Array, node: int) -> Products:

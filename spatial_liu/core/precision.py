@@ -58,10 +58,13 @@ class Precision:
         """The right-hand factor of Q; for the spatial error model, √c (I - rho W)."""
         return weighted_sum(self.weights(rho), self.right)
 
-    def moments(self, columns: Columns) -> Moments:
+    def sides(self, columns: Columns) -> tuple[list[Columns], list[Columns]]:
+        """The columns under each of the left and the right operators."""
         left = images(self.left, columns)
-        right = left if self.right is self.left else images(self.right, columns)
-        return Moments.polynomial(left, right, self.origin)
+        return left, left if self.right is self.left else images(self.right, columns)
+
+    def moments(self, columns: Columns) -> Moments:
+        return Moments.polynomial(*self.sides(columns), self.origin)
 
     def other_logdet(self, rho: Array) -> Array | float:
         """The part of log|Q| that is not the graph's."""

@@ -149,9 +149,6 @@ class LogisticSample(_Rows):
     def trend(self, coefs: Array) -> Array:
         return probability(self.linear(coefs))
 
-    def conditional(self, coef: Array, rho: float) -> Array:
-        return self.trend(coef[None])[:, 0]
-
     def at_unobserved(self, coefs: Array, rhos: Array) -> Array:
         return self.trend(coefs)[~self.observed]
 

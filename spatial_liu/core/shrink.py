@@ -27,15 +27,23 @@ class Test:
 class Shrunk:
     """Leading axes are (D, R). With q = 0 the sub-model is the full model: plain Liu."""
 
-    restriction: Restriction
-    fit: Estimate
+    projection: Projection
     sub_fit: Estimate
     liu: Liu
     sub_liu: Liu
-    loss: Array  # (..., p): the diagonal of P, over all slopes if P is all zero
+    penalty: Array  # (..., p): the diagonal of the full model's P
+    loss: Array  # the same, but over all slopes if P is all zero
     test: Test
     phi: Array  # (..., 7)
     coefs: Array  # (..., 8, p), in the order of ESTIMATORS
+
+    @property
+    def fit(self) -> Estimate:
+        return self.projection.source
+
+    @property
+    def restriction(self) -> Restriction:
+        return self.projection.restriction
 
     @property
     def rhos(self) -> Array:
@@ -116,4 +124,4 @@ def shrink(problem: Problem, fit: Estimate, restriction: Restriction, settings: 
 
     full, sub = liu(fit.coef)[..., None, :], sub_liu(sub_fit.coef)[..., None, :]
     coefs = np.concatenate([fit.coef[..., None, :], blend(full, sub, phi[..., None])], axis=-2)
-    return Shrunk(restriction, fit, sub_fit, liu, sub_liu, loss, test, phi, coefs)
+    return Shrunk(projection, sub_fit, liu, sub_liu, P, loss, test, phi, coefs)

@@ -8,9 +8,9 @@ import numpy as np
 
 from spatial_liu.errors import InputError
 from spatial_liu.inputs.names import listed
+from spatial_liu.inputs.spelling import NUMBER
 from spatial_liu.inputs.terms import HasTerms, find_columns, split_outside_brackets
 
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _OPERATORS = "-+*/=,;\n"
 
 
@@ -40,10 +40,10 @@ def parse_equations(text: str, design_like: HasTerms) -> list[np.ndarray]:
 def _as_code(text: str, design_like: HasTerms) -> tuple[str, int]:
     """The text with coefficient j called b<j>, and the number of coefficients."""
     names = sorted(filter(None, design_like.names), key=len, reverse=True)
-    names = [name for name in names if not re.fullmatch(_NUMBER, name)]
+    names = [name for name in names if not re.fullmatch(NUMBER, name)]
     ending = rf"(?=\s*(?:[{_OPERATORS})]|$))(?!\s*\*\*)"
     known = re.compile(rf"(?:{'|'.join(map(re.escape, [*names, '(Intercept)']))}){ending}")
-    literal = re.compile(rf"(?P<number>{_NUMBER})(?P<factor>\s*(?=[^\W\d]))?|[{_OPERATORS}()\s]")
+    literal = re.compile(rf"(?P<number>{NUMBER})(?P<factor>\s*(?=[^\W\d]))?|[{_OPERATORS}()\s]")
     code, rest = "", text.replace("−", "-")
     while rest:
         if match := known.match(rest):

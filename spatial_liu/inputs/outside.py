@@ -31,7 +31,6 @@ class OutsideFit:
     n: int
     intercept_at: int | None
     has_lag: bool = False  # the last coefficient is then rho
-    error_parameter: float | None = None
 
     @property
     def intercept(self) -> bool:
@@ -60,7 +59,6 @@ def _from_spreg(result: Any, kind: str) -> OutsideFit:
     names = tuple(map(str, getattr(result, attribute)))
     if len(names) != len(betas) or np.shape(result.vm) != (len(betas),) * 2:
         raise InputError(f"This {kind} result's names, betas and vm differ in size. Refit it.")
-    error_parameter = float(betas[-1]) if last == "lambda" else None
     covariance = np.array(result.vm, dtype=float)[:p, :p]
     constant = _named_intercept(names)
     return OutsideFit(
@@ -71,7 +69,6 @@ def _from_spreg(result: Any, kind: str) -> OutsideFit:
         int(result.n),
         constant,
         last == "rho",
-        error_parameter,
     )
 
 

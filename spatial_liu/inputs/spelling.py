@@ -8,7 +8,7 @@ from unicodedata import normalize
 from spatial_liu.errors import InputError
 
 _STRING = r"""'[^']*'|"[^"]*\""""
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ALIAS = re.compile(r"_column_([0-9a-f]*)_")
 _R_CALLS = {"factor": "C", "as.factor": "C", "as.numeric": "as_numeric", "is.na": "np.isnan"}
 _R_CONSTANTS = {"TRUE": "True", "FALSE": "False"}
@@ -146,7 +146,7 @@ def _tokens(formula: str, columns: Iterable[str]) -> Iterator[str]:
         rf"`(?P<quoted>[^`]*)`|Q\(\s*(?P<patsy>{_STRING})\s*\)"
         rf"|(?P<odd>{'|'.join(map(re.escape, odd)) or '(?!)'})(?![\w.])"
         rf"|(?P<name>\.?[^\W\d][\w.]*)(?P<call>(?=\s*\())?"
-        rf"|{_STRING}|{_NUMBER}|%in%|\*\*|//|[<>=!]=|\S"
+        rf"|{_STRING}|{NUMBER}|%in%|\*\*|//|[<>=!]=|\S"
     )
     for match in pattern.finditer(formula):
         if match["patsy"]:

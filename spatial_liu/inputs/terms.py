@@ -22,6 +22,12 @@ class HasTerms(Protocol):
     def intercept(self) -> bool: ...
 
 
+def intercept_column(design_like: HasTerms) -> int | None:
+    """The column that is in no term."""
+    in_terms = {j for columns in design_like.terms.values() for j in columns}
+    return next((j for j in range(len(design_like.names)) if j not in in_terms), None)
+
+
 def split_outside_brackets(text: str, separators: str) -> list[str]:
     """Split at the separators that are in no bracket and between no backticks."""
     pieces, depth, quoted = [""], 0, False
@@ -83,10 +89,9 @@ def find_columns(name: str, design_like: HasTerms) -> tuple[int, ...]:
         raise InputError(f"{name!r} is ambiguous: it could be {listed(matches)}. Name the term.")
     if matches:
         return known[matches[0]]
-    in_terms = {j for columns in terms.values() for j in columns}
-    constant = tuple(j for j in range(len(design_like.names)) if j not in in_terms)
-    if design_like.intercept and constant and key.lower() in _INTERCEPT_NAMES:
-        return constant[:1]
+    constant = intercept_column(design_like)
+    if design_like.intercept and constant is not None and key.lower() in _INTERCEPT_NAMES:
+        return (constant,)
     variables = [variable for term in terms for variable in _variables(term)]
     hint = nearest(name, [*variables, *known]) or suggestion(name, terms)
     raise InputError(f"The model has no term {name!r}. {hint}")

@@ -39,8 +39,8 @@ def _plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def _legend(ax: "Axes") -> None:
-    ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+def _legend(ax: "Axes", *entries: list) -> None:
+    ax.legend(*entries, frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _curves(ax: "Axes", table: pd.DataFrame, x: str, y: str) -> None:
@@ -116,14 +116,7 @@ def liu_trace(paths: pd.DataFrame, d: float, ax: "Axes | None" = None) -> "Axes"
     lines.append(ax.axvline(d, color="black", lw=1))
     ax.set(xlabel="d (1 is maximum likelihood)", ylabel="Liu coefficient / standard error of ml")
     labels = [*map(_plain, paths.columns), f"chosen d = {d:.3g}"]
-    ax.legend(
-        lines[-21:],
-        labels[-21:],
-        frameon=False,
-        fontsize="small",
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-    )
+    _legend(ax, lines[-21:], labels[-21:])
     return ax
 
 

@@ -1,5 +1,6 @@
 """What every result can do: show itself, and write its table."""
 
+import inspect
 import warnings
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.blend import ESTIMATORS
 from ..errors import FailedReplicatesWarning, InputError
+from ..inputs.names import choose
 from ..report import tables
 from ..report.summary import Summary
 
@@ -44,6 +46,10 @@ class Result:
         return tables.to_latex(self.table)
 
 
+def estimator_position(name: str, keyword: str = "estimator") -> int:
+    return ESTIMATORS.index(choose(keyword, name, ESTIMATORS))
+
+
 def term_index(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names, name="term")
 
@@ -59,8 +65,6 @@ def terms_by_estimator(values: Array, names: tuple[str, ...]) -> pd.DataFrame:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Blame the user's own line, however deep in the package we are."""
-    import inspect
-
     package, frame, depth = str(Path(__file__).parents[1]), inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, depth = frame.f_back, depth + 1

@@ -23,6 +23,7 @@ from ..studies.worlds import fitted_world
 from .base import (
     Result,
     by_estimator,
+    estimator_position,
     failure_notes,
     report_failures,
     term_index,
@@ -67,13 +68,10 @@ class Bootstrap(Result):
         """Terms by estimators. They measure spread only: a shrunken estimator is also biased."""
         return terms_by_estimator(self._refits.coefs.std(axis=0, ddof=1), self._names)
 
-    def _column(self, estimator: str) -> int:
-        return ESTIMATORS.index(choose("estimator", estimator, ESTIMATORS))
-
     @strict
     def draws(self, estimator: str = "ml") -> pd.DataFrame:
         """An estimator's coefficients in each replicate."""
-        coefs = self._refits.coefs[:, self._column(estimator)]
+        coefs = self._refits.coefs[:, estimator_position(estimator)]
         return pd.DataFrame(coefs, columns=term_index(self._names), copy=True)
 
     @strict
@@ -82,7 +80,7 @@ class Bootstrap(Result):
 
         Only those around ``ml`` hold their level whether or not the sub-model is right.
         """
-        k, tail = self._column(estimator), level("alpha", alpha) / 2
+        k, tail = estimator_position(estimator), level("alpha", alpha) / 2
         if k:
             warn(
                 f"Intervals around {estimator} cover less often than their level when the "

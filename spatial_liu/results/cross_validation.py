@@ -25,7 +25,7 @@ from ..studies.cross_validation import (
 from ..studies.plan import Plan
 from ..studies.replicate import Runner
 from ..studies.tally import Tally
-from .base import Result, by_estimator, failure_notes, report_failures
+from .base import Result, by_estimator, estimator_position, failure_notes, report_failures
 from .data import ModelData
 from .prediction import PREDICTORS, critical_value
 
@@ -69,7 +69,7 @@ class CrossValidation(Result):
     @strict
     def against(self, baseline: str = "ml") -> pd.DataFrame:
         """RMSPE, and its ratio to and difference from a baseline's, with standard errors."""
-        k = ESTIMATORS.index(choose("baseline", baseline, ESTIMATORS))
+        k = estimator_position(baseline, "baseline")
         scored = np.isin(self._folds, self._fitted.index)
         squares = pd.DataFrame((self._data.design.y[:, None] - self._predictions)[scored] ** 2)
         sums = squares.groupby(self._folds[scored]).sum().to_numpy()
@@ -94,10 +94,8 @@ class CrossValidation(Result):
         table, noise = self.table, critical_value(0.05, len(self._fitted) - 1)
 
         def gain(name: str) -> tuple[float, float]:
-            row = table.loc[name]
-            return 100 * (1 - 1 / row["efficiency"]), 100 * row["efficiency_se"] / row[
-                "efficiency"
-            ] ** 2
+            ratio, error = table.loc[name, ["efficiency", "efficiency_se"]]
+            return 100 * (1 - 1 / ratio), 100 * error / ratio**2
 
         size, error = gain(DEFAULT_ESTIMATOR)
         if abs(size) <= noise * error:

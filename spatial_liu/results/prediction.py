@@ -58,20 +58,24 @@ class Predictor:
         return X, X @ self.coef + (0 if offset is None else offset), index
 
     def predict(self, new: Any = None, kind: str | None = None, offset: Any = None) -> pd.Series:
-        kind, (_, values, index) = self._kind(kind, new), self._rows(new, offset)
-        if self.data.family == "logistic":
-            values = probability(values)
+        kind, (_, linear, index) = self._kind(kind, new), self._rows(new, offset)
+        return self._predicted(kind, linear, index)
+
+    def _predicted(self, kind: str, linear: Array, index: pd.Index) -> pd.Series:
+        sample, values = self.data.sample, linear
+        if not isinstance(sample, GaussianSample):
+            values = probability(linear)
         elif kind == "conditional" and self.data.neighbours:
-            values = self.data.sample.conditional(self.coef, self.rho)
+            values = sample.conditional(self.coef, self.rho)
         return pd.Series(values, index, name=f"{kind} prediction")
 
     def interval(self, new: Any, kind: str | None, offset: Any, alpha: float) -> pd.DataFrame:
-        centre, sample = self.predict(new, kind, offset), self.data.sample
-        X, linear, _ = self._rows(new, offset)
+        kind, (X, linear, index) = self._kind(kind, new), self._rows(new, offset)
+        centre, sample = self._predicted(kind, linear, index), self.data.sample
         loads = X @ self.fit.root[0, 0]
         from_beta = dot(loads, loads)
         if isinstance(sample, GaussianSample):
-            field, on_map = sample.variances(self.fit, self._kind(kind, new) == "conditional")
+            field, on_map = sample.variances(self.fit, kind == "conditional")
             # A new row has no place in the graph, so it gets the map's average variance.
             variance = field + on_map if new is None else field.mean() + from_beta
             error = np.sqrt(self.fit.scale.item() * variance)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..core.blend import DEFAULT_ESTIMATOR, ESTIMATORS, WEIGHTS
-from ..core.estimate import Problem, Projection
+from ..core.blend import DEFAULT_ESTIMATOR, WEIGHTS
+from ..core.estimate import Problem
 from ..core.liu import Liu
 from ..core.restriction import Restriction
 from ..core.risk import stein_ratio
@@ -16,12 +16,12 @@ from ..core.shrink import Shrunk, penalty, shrink
 from ..errors import BoundaryWarning, InputError
 from ..inputs.names import choose
 from ..inputs.restrictions import read_restriction
-from ..inputs.terms import HasTerms
+from ..inputs.terms import HasTerms, intercept_column
 from ..options import loss_matrix, runner_for, strict
 from ..report import plots
 from ..report.summary import Summary
 from ..studies.plan import Plan
-from .base import Result, term_index, terms_by_estimator, warn
+from .base import Result, estimator_position, term_index, terms_by_estimator, warn
 from .bootstrap import Bootstrap, run_bootstrap
 from .cross_validation import CrossValidation, run_cross_validation
 from .estimates import Estimates
@@ -112,9 +112,7 @@ class Shrinkage(Result):
         return self.q >= 3 and self._stein_ratio() >= (self.q + 2) / 2
 
     def _stein_ratio(self) -> float:
-        return stein_ratio(
-            Projection.of(self._shrunk.fit, self._shrunk.restriction), self._shrunk.loss
-        )
+        return stein_ratio(self._shrunk.projection, self._shrunk.loss)
 
     def summary(self) -> Summary:
         """The sub-model, its test, the coefficients and weights, and their caveats."""
@@ -183,7 +181,7 @@ class Shrinkage(Result):
         return self.fit
 
     def _predictor(self, estimator: str) -> Predictor:
-        k = ESTIMATORS.index(choose("estimator", estimator, ESTIMATORS))
+        k = estimator_position(estimator)
         coef, rho = self._shrunk.coefs[0, 0, k], self._shrunk.rhos[0, 0, k]
         return replace(self._own_fit("Prediction")._predictor, coef=coef, rho=float(rho))
 
@@ -285,9 +283,10 @@ class Shrinkage(Result):
     def _loss(self, loss: Any) -> np.ndarray:
         if not isinstance(loss, str):
             return loss_matrix("loss", loss, len(self._names))
+        if choose("loss", loss, ("kept", "all")) == "kept":
+            return np.diag(self._shrunk.loss[0, 0])
         every = penalty(self._problem, self._shrunk.fit, self._problem.penalisable, self.settings)
-        weights = self._shrunk.loss if choose("loss", loss, ("kept", "all")) == "kept" else every
-        return np.diag(weights[0, 0])
+        return np.diag(every[0, 0])
 
     def _need_sub_model(self, action: str) -> None:
         if not self.q:
@@ -301,14 +300,12 @@ class Shrinkage(Result):
         """
         self._need_sub_model("Risk")
         shrunk = self._shrunk
-        P = penalty(self._problem, shrunk.fit, shrunk.restriction.kept, self.settings)
         d_sub = self.d_sub if self.settings.own_operator else None
-        projection = Projection.of(shrunk.fit, shrunk.restriction)
         settings, marked = replace(self.settings, d=self.d), max(self.statistic - self.q, 0.0)
         return risk_of(
             self._names,
-            projection,
-            P,
+            shrunk.projection,
+            shrunk.penalty,
             shrunk.loss,
             settings,
             d_sub,
@@ -355,8 +352,7 @@ class Shrinkage(Result):
     @strict
     def plot_trace(self, ax: Any = None) -> Any:
         """The full model's Liu slopes against d."""
-        fit, order = self._shrunk.fit, self.settings.order
-        P = penalty(self._problem, fit, self._shrunk.restriction.kept, self.settings)
+        fit, P, order = self._shrunk.fit, self._shrunk.penalty, self.settings.order
         grid = np.linspace(min(self.d, 0), 1, 21)
         paths = {d: Liu.of(fit, P, d, order)(fit.coef)[0, 0] for d in grid}
         return plots.liu_trace(
@@ -374,11 +370,6 @@ class Shrinkage(Result):
     ) -> Any:
         """As Fit.plot_map, for an estimator."""
         return self._predictor(estimator).map(what, kind, ax)
-
-
-def intercept_column(columns: HasTerms) -> int | None:
-    in_terms = {j for own in columns.terms.values() for j in own}
-    return next((j for j in range(len(columns.names)) if j not in in_terms), None)
 
 
 def as_restriction(columns: HasTerms, drop: Any, keep: Any, restrict: Any) -> Restriction:

@@ -48,6 +48,10 @@ class Simulation(Result):
         return list(self._table.columns[: self._table.columns.get_loc("delta")])
 
     @property
+    def _varying(self) -> list[str]:
+        return [name for name in self._design_columns if self._table[name].nunique() > 1]
+
+    @property
     def _points(self) -> pd.DataFrame:
         return self._table[self._table["estimator"] == self.baseline]
 
@@ -60,7 +64,7 @@ class Simulation(Result):
         return failure_notes(self.failed, self.reps * len(self._points), "replicates")
 
     def summary(self) -> Summary:
-        varying = [name for name in self._design_columns if self._table[name].nunique() > 1]
+        varying = self._varying
         wide = self._points[[*varying, "delta"]].map(
             lambda x: f"{x:g}" if isinstance(x, float) else x
         )
@@ -84,7 +88,7 @@ class Simulation(Result):
     @strict
     def plot(self, score: str = "efficiency", *, axes: Any = None) -> Any:
         """A grid of axes: "efficiency" or "efficiency_all" against delta, a panel for each cell."""
-        by = [name for name in self._design_columns if self._table[name].nunique() > 1]
+        by = self._varying
         if (panels := len(self._table[by].drop_duplicates())) > 120 and by:
             raise InputError(f"{panels} panels are too many for one figure. Simulate fewer cells.")
         score = choose("score", score, ("efficiency", "efficiency_all"))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, diagonal
 
 
 class Tally(NamedTuple):
@@ -30,10 +30,7 @@ class Tally(NamedTuple):
 
     def standard_error(self, baseline: int = 0, multiple: Array | float = 0.0) -> Array:
         """Of the mean of each loss less ``multiple`` times the baseline's."""
-        count, own = (
-            np.where(self.replicates > 1, self.replicates, np.nan),
-            np.einsum("...ii->...i", self.products),
-        )
+        count, own = np.where(self.replicates > 1, self.replicates, np.nan), diagonal(self.products)
         squares = own - 2 * multiple * self.products[..., baseline]
         squares += multiple**2 * own[..., baseline, None]
         sums = self.total - multiple * self.total[..., baseline, None]

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array, dot, times
 from ..core.estimate import Estimate
 from ..core.gaussian import Gaussian
-from ..core.logistic import Logistic, probability
+from ..core.logistic import Logistic
 from ..core.moments import Moments
 from ..core.sample import GaussianSample, LogisticSample, Sample
 from ..core.triangular import TriangularFactor
@@ -67,7 +67,7 @@ class BernoulliWorld:
         return rng.random((self.sample.problem.n, size))
 
     def _chances(self, coefs: Array) -> Array:
-        return probability(self.sample.seen(self.sample.linear(coefs)))
+        return self.sample.seen(self.sample.trend(coefs))
 
     def problem(self, noise: Array, beta: Array) -> Logistic:
         return replace(self.sample.problem, y=(noise < self._chances(beta[None])).T[None])
