@@ -3,12 +3,14 @@
     python benchmarks/levels.py [SAMPLES [MODEL ...]]
 
 Each entry is the lowest and highest percentage over the designs, at rho = 0 and at 0.9 of its
-bound. X is fixed; the first columns have coefficients, and the others none.
+bound; for the logistic model, with a weak and a strong signal. X is fixed; the first columns have
+coefficients, and the others none. Rows that average over many slopes or sites use fewer samples.
 """
 
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice
@@ -78,16 +80,39 @@ def covered(bounds: pd.DataFrame, truth: np.ndarray) -> np.ndarray:
     return ((bounds["lower"] <= truth) & (truth <= bounds["upper"])).to_numpy()
 
 
-def coefficient_rows(fit: sl.Fit, small: sl.Fit, design: Design, beta: np.ndarray) -> dict:
+def coefficient_rows(
+    fit: sl.Fit, small: sl.Fit, design: Design, beta: np.ndarray, number: int
+) -> dict:
     inside, kept = covered(fit.conf_int(), beta), slice(1, design.kept + 1)
-    shrunk = fit.shrink(keep=design.names, estimators="adaptive")
-    return {
+    rows = {
         "intercept covered": inside[0],
         "slopes covered": inside[kept].mean(),
-        "kept slopes covered by adaptive": covered(shrunk.conf_int(), beta)[kept].mean(),
         "a zero slope rejected": (fit.pvalues.iloc[design.kept + 1 :] < 0.05).mean(),
         "a true sub-model rejected": sl.lr_test(small, fit).pvalue < 0.05,
     }
+    if not number % 3:
+        shrunk = fit.shrink(keep=design.names, estimators="adaptive").conf_int()
+        rows["kept slopes covered by adaptive"] = covered(shrunk, beta)[kept].mean()
+    return rows
+
+
+def bootstrap_rows(fit: sl.Fit, beta: np.ndarray, number: int, kinds: tuple[str, ...]) -> dict:
+    plain = fit.shrink(estimators="ml")
+    studies = {
+        kind: plain.bootstrap(200, seed=number, wild=kind != "bootstrap", predictor="trend")
+        for kind in kinds
+    }
+    return {
+        f"slopes covered, {k}": covered(x.conf_int(), beta)[1:].mean() for k, x in studies.items()
+    }
+
+
+def impact_rows(fit: sl.Fit, truths: dict[str, np.ndarray], model: str) -> dict:
+    impacts, rows = fit.impacts(), {}
+    for kind, truth in truths.items():
+        bounds = impacts.rename(columns={f"{kind}_{end}": end for end in ("lower", "upper")})
+        rows[f"{kind} impact covered{model}"] = covered(bounds, truth).mean()
+    return rows
 
 
 def gaussian(build: Callable, design: Design, rho: float, rng: np.random.Generator) -> Iterator:
@@ -99,22 +124,20 @@ def gaussian(build: Callable, design: Design, rho: float, rng: np.random.Generat
         feedback = np.linalg.inv(np.eye(n) - rho * W)
         mean, direct, total = feedback @ mean, np.trace(feedback) / n, feedback.sum() / n
         truths = {"direct": direct, "indirect": total - direct, "total": total}
+        truths = {kind: each * beta[1:] for kind, each in truths.items()}
     for number in count():
         y = mean + factor.colour(rng.standard_normal((n, 1)))[:, 0]
         fit, small = build(y, design.X).fit(), build(y, design.X[:, : design.kept]).fit()
-        rows = coefficient_rows(fit, small, design, beta)
-        # Each of these samples has many sites or covariates, so fewer of them do.
-        if not number % 4:
+        rows = coefficient_rows(fit, small, design, beta, number)
+        if not number % 8:
             rows |= prediction_rows(build, design, y, rng)
-        if sample.feeds_back and not number % 2:
-            impacts = fit.impacts().iloc[: design.kept]
-            for kind, truth in truths.items():
-                bounds = impacts.rename(
-                    columns={f"{kind}_{end}": end for end in ("lower", "upper")}
-                )
-                rows[f"{kind} impact covered"] = covered(
-                    bounds, truth * beta[1 : design.kept + 1]
-                ).mean()
+            rows |= bootstrap_rows(fit, beta, number, ("bootstrap", "wild bootstrap"))
+        if sample.feeds_back and not number % 3:
+            durbin = build(y, design.X[:, : design.kept], durbin=True).fit()
+            rows |= impact_rows(fit, truths, "")
+            rows |= impact_rows(
+                durbin, {k: x[: design.kept] for k, x in truths.items()}, ", Durbin"
+            )
         checks = fit.diagnostics()
         rows["Breusch-Pagan rejects"] = checks.breusch_pagan.pvalue < 0.05
         rows["an outlier named"] = len(checks.outliers) > 0
@@ -152,17 +175,20 @@ def rho_rows(fit: sl.Fit, design: Design, rho: float) -> dict:
     return rows
 
 
-def logistic(_: Callable, design: Design, rho: float, rng: np.random.Generator) -> Iterator:
-    beta = design.beta(1.0)
+def logistic(_: Callable, design: Design, signal: float, rng: np.random.Generator) -> Iterator:
+    beta = design.beta(signal)
     chances = special.expit(design.X @ beta[1:])
-    while True:
+    for number in count():
         y = rng.random(len(chances)) < chances
         try:
             fit, small = sl.Logit(y, design.X).fit(), sl.Logit(y, design.X[:, : design.kept]).fit()
         except sl.SeparationError:
             yield {}
             continue
-        rows = coefficient_rows(fit, small, design, beta) | residual_rows(fit, design)
+        rows = coefficient_rows(fit, small, design, beta, number) | residual_rows(fit, design)
+        if not number % 8:
+            with suppress(sl.InputError):  # all the replicates may be separated
+                rows |= bootstrap_rows(fit, beta, number, ("bootstrap",))
         yield rows | {"probability covered": covered(fit.predict_interval(), chances).mean()}
 
 
@@ -181,7 +207,7 @@ def count_rows(world: World, design: Design, rng: np.random.Generator) -> Iterat
         hidden = rng.permutation(n) < n // 10
         try:
             fit, small = (world.model(y, X).fit() for X in (design.X, design.X[:, : design.kept]))
-            rows = coefficient_rows(fit, small, design, beta)
+            rows = coefficient_rows(fit, small, design, beta, number)
             rows["smoothed risk covered"] = covered(fit.smoothed(), risks).mean()
             if not number % 8:
                 gappy = world.model(np.where(hidden, np.nan, y), design.X).fit()
@@ -193,7 +219,7 @@ def count_rows(world: World, design: Design, rng: np.random.Generator) -> Iterat
         yield rows
 
 
-# By name: the constructor and its keywords, its samples' outcomes, and the values of rho.
+# By name: the constructor and its keywords, its samples' outcomes, and the values of rho or signal.
 MODELS = {
     "CAR": (sl.CAR, {}, gaussian, (0, 0.9)),
     "CAR, raw": (sl.CAR, {"style": "raw"}, gaussian, (0, 0.9)),
@@ -201,7 +227,7 @@ MODELS = {
     "spatial error": (sl.SpatialError, {}, gaussian, (0, 0.9)),
     "spatial lag": (sl.SpatialLag, {}, gaussian, (0, 0.9)),
     "OLS": (sl.OLS, None, gaussian, (0,)),
-    "logit": (sl.Logit, None, logistic, (0,)),
+    "logit": (sl.Logit, None, logistic, (1.0, 2.0)),
     "Poisson CAR": (None, None, partial(counts, "poisson"), (0, 0.9)),
     "binomial CAR": (None, None, partial(counts, "binomial"), (0, 0.9)),
 }
@@ -209,11 +235,12 @@ MODELS = {
 
 def cell(model: str, design: Design, share: float, samples: int) -> pd.Series:
     warnings.simplefilter("ignore", sl.BoundaryWarning)
+    warnings.simplefilter("ignore", sl.FailedReplicatesWarning)
     kind, options, outcomes, _ = MODELS[model]
     build = kind if options is None else partial(kind, w=design.links, **options)
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng([*model.encode(), *design.X.shape, int(10 * share)])
     rho = share
-    if share and build:
+    if share and options is not None:
         rho *= build(rng.normal(size=len(design.X)), design.X).fit().rho_bounds[1]
     rows = list(filter(None, islice(outcomes(build, design, rho, rng), samples)))
     # Where most samples are separated, the model cannot be fitted at all.

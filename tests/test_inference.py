@@ -20,6 +20,7 @@ def test_covariance_and_rho_against_dense_reml(model, side, p, rho):
     nodes = np.linspace(*fit.rho_conf_int(1e-6), 2 * (200 if side < 20 else 20) + 1)[1::2]
     fits, b = [dense.at(each, y, X, reml=True) for each in nodes], fit.params.to_numpy()
     weights = np.exp([at["loglik"] - fits[len(fits) // 2]["loglik"] for at in fits])
+    weights /= 1.02 - nodes
     terms = [at["s2"] * np.linalg.inv(at["C"]) + np.outer(at["b"] - b, at["b"] - b) for at in fits]
     expected = np.average(terms, 0, weights)[1:, 1:]
     scales = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
@@ -137,3 +138,40 @@ def test_rho_and_columns_together_are_tested_by_fishers_method():
     small, large = sl.OLS(y, X[:, :2]).fit(), sl.SpatialError(y, X, links).fit()
     parts = [large.lr_test().pvalue, sl.lr_test(small, sl.OLS(y, X).fit()).pvalue]
     assert sl.lr_test(small, large).pvalue == pytest.approx(stats.combine_pvalues(parts).pvalue)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_the_mean_levels_interval_holds_95_percent_of_its_law(kind):
+    y, Z, links = small_problem(side=7, p=6, rho=0.8)
+    Z = Z - Z.mean(axis=0)
+    fit, dense = MODELS[kind](y, Z, links).fit(), Dense(links, kind)
+    nodes = np.linspace(*fit.rho_bounds, 2001)[1::2]
+    fits = [dense.at(each, y, with_ones(Z), reml=True) for each in nodes]
+    weights = np.exp([at["loglik"] - fit.loglik for at in fits]) / (1.02 - nodes)
+    laws = stats.norm(
+        [at["b"][0] - fit.params.iloc[0] for at in fits],
+        [np.sqrt(at["s2"] * np.linalg.inv(at["C"])[0, 0]) for at in fits],
+    )
+    half = 1.96 * fit.std_errors.iloc[0]
+    assert np.average(laws.cdf(half) - laws.cdf(-half), 0, weights) == pytest.approx(0.95, abs=2e-3)
+
+
+def test_ordinary_sites_are_seldom_outliers_among_many_columns():
+    rng, links = np.random.default_rng(0), grid(7)
+    X = collinear_columns(rng, 49, 35, 0.9)
+    fits = [sl.SpatialError(rng.normal(size=49), X, links).fit() for _ in range(100)]
+    # At ML's rho, a quarter of these maps have one.
+    assert np.mean([len(fit.diagnostics().outliers) > 0 for fit in fits]) < 0.11
+
+
+@pytest.mark.parametrize("wild", [False, True])
+def test_a_bootstraps_interval_allows_for_the_doubt_about_rho(wild):
+    links, rng = grid(7), np.random.default_rng(3)
+    X = np.c_[np.indices((7, 7)).reshape(2, -1).T, rng.normal(size=49)]
+    model = sl.SpatialError(Dense(links, "error").draw(0.8, rng), X, links)
+    fits = [model.fit(cov_type=kind) for kind in ("small-sample", "asymptotic")]
+    studies = [fit.shrink(estimators="ml").bootstrap(400, seed=1, wild=wild) for fit in fits]
+    own, ours, plain = (x.conf_int().diff(axis=1).upper[["x1", "x2"]] for x in (fits[0], *studies))
+    share = studies[0].std_errors["ml"] / fits[1].std_errors * np.sqrt(45 / 49) if wild else 1
+    assert_allclose(ours, (own * np.minimum(share, 1)).dropna())
+    assert (plain < 0.8 * own).all()

@@ -157,7 +157,19 @@ def test_the_default_test_is_raos_and_errors_pay_for_the_columns():
     statistic, pvalue = np.hstack(tuple(small.score_test(exog_extra=X[:, 2:]))[:2])
     test = fit.shrink(drop=DROP).test
     assert (test.statistic, test.pvalue) == pytest.approx((statistic, pvalue), rel=1e-5)
-    assert_allclose(fit.covariance, fit.model.fit(cov_type="asymptotic").covariance * 80 / 78)
+    V, chances = fit.model.fit(cov_type="asymptotic").covariance.to_numpy(), fit.predict()
+    hats = chances * (1 - chances) * (with_ones(X) @ V * with_ones(X)).sum(axis=1)
+    bias, slopes = V @ with_ones(X).T @ (hats * (chances - 0.5)) / 3, fit.params[1:]
+    real = 1 - 6 / (slopes @ np.linalg.solve(V[1:, 1:], slopes))
+    assert_allclose(fit.covariance, V * 80 / 78 + real * np.outer(bias, bias), rtol=1e-6)
+
+
+def test_strong_slopes_among_many_columns_are_covered():
+    rng = np.random.default_rng(0)
+    X, beta = rng.normal(size=(300, 40)), 1.0 * (np.arange(40) < 5)
+    fits = [sl.Logit(rng.random(300) < special.expit(X @ beta), X).fit() for _ in range(150)]
+    # Without the bias it is 85%.
+    assert np.mean([abs(x.params - 1)[1:6] < 1.96 * x.std_errors[1:6] for x in fits]) > 0.92
 
 
 def test_weights_a_million_apart_are_not_separation():

@@ -62,13 +62,14 @@ def test_influence_is_that_of_hiding_the_site(model):
         (sl.CAR if model == "car" else sl.SpatialError)(y, X, links).fit(),
         Dense(links, model),
     )
-    without = dense.at(fit.rho, np.where(np.arange(64) == 12, np.nan, y), with_ones(X))
+    rho = fit.model.fit("reml").rho
+    whole = dense.at(rho, y, with_ones(X))
+    without = dense.at(rho, np.where(np.arange(64) == 12, np.nan, y), with_ones(X))
     site = fit.diagnostics().sites.loc[12]
     assert site.largest_shift == pytest.approx(
-        abs((fit.params - without["b"]) / fit.std_errors)[1:].max()
+        abs((whole["b"] - without["b"]) / fit.std_errors)[1:].max()
     )
-    sse = dense.at(fit.rho, y, with_ones(X))["s2"] * 55
-    assert site.studentised**2 == pytest.approx(sse / without["s2"] - 54)
+    assert site.studentised**2 == pytest.approx(55 * whole["s2"] / without["s2"] - 54)
 
 
 def test_the_wild_bootstrap_gives_robust_errors(georgia):
@@ -120,7 +121,7 @@ def test_new_polygons_borrow_from_their_neighbours(tracts, model, durbin):
 def test_digits(boston):
     assert "| -0.00726 |" in " ".join(boston.to_markdown(digits=3).split())
     assert "-0.0073," in boston.to_csv(digits=2)
-    assert r"& $-7.0$ & $7.0 \times 10^{-12}$" in boston.to_latex(digits=2)
+    assert r"& 0.023 & $-11$ & $1.5 \times 10^{-26}$" in boston.to_latex(digits=2)
     assert "e-" not in boston.to_latex()
     with pytest.raises(sl.InputError, match="digits"):
         boston.to_latex(digits=0)

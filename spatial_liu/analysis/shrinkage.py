@@ -348,6 +348,7 @@ class Shrinkage(ShrunkenEstimates):
         study = run_bootstrap(
             self._model("The bootstrap"),
             self.fits,
+            None if self.full.cov_type == "asymptotic" else self.full.inference,
             self._procedure(reselect),
             runner,
             replicates=replicates,

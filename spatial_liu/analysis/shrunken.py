@@ -137,9 +137,9 @@ class ShrunkenEstimates(Result):
             return np.ones(len(self.full.names), dtype=bool)
         return self._adaptive.trusted & (self.selection is None)
 
-    @cached_property
+    @property
     def _adaptive(self) -> AdaptiveFit:
-        return AdaptiveFit.of(self.fits)
+        return self.fits.shared(AdaptiveFit.of)
 
     @property
     def insisted(self) -> list[str]:

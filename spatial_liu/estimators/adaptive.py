@@ -118,13 +118,13 @@ def _normal_prior(
 
 
 def _estimate(fits: Fits) -> Shrunk:
-    fit = AdaptiveFit.of(fits)
+    fit = fits.shared(AdaptiveFit.of)
     return Shrunk(fit.coef, fit.gls.rho)
 
 
 def _interval(fits: Fits, alpha: float) -> tuple[Array, Array]:
     inference = fits.problem.inference(fits.full, "small-sample")
-    return AdaptiveFit.of(fits).interval(alpha, fits.coef, inference)
+    return fits.shared(AdaptiveFit.of).interval(alpha, fits.coef, inference)
 
 
 ADAPTIVE = Estimator(

@@ -1,7 +1,9 @@
 """What every estimator is given: a batch of fits, and the sub-model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from ..numerics.restriction import Restriction
 from ..numerics.rho_nodes import RhoNodes
 from .liu import Liu
 from .stein import Evidence, removed_noise, weights
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +106,16 @@ class Fits:
     @property
     def q(self) -> int:
         return self.restriction.q
+
+    def shared(self, work: Callable[["Fits"], Outcome]) -> Outcome:
+        """``work`` on this batch, done once for all who ask."""
+        if work not in self._done:
+            self._done[work] = work(self)
+        return self._done[work]
+
+    @cached_property
+    def _done(self) -> dict[Callable, Any]:
+        return {}
 
     @cached_property
     def rho_nodes(self) -> RhoNodes | None:

@@ -61,9 +61,10 @@ def diagnose(model: Model, fit: Coefficients, residuals: Residuals, w: Any) -> D
     inflation, centred, uncentred = _collinearity(fit.problem, fit.estimate)
     vif = pd.Series(inflation, term_index(design.names)[fit.problem.slopes], name="vif")
     sample, sites, equal = model.sample, None, None
-    deletion, innovations = sample.deletion(fit.estimate), sample.innovations(fit.estimate)
+    judge = fit.problem.for_residuals(fit.estimate, fit.cov_type)
+    deletion, innovations = sample.deletion(judge), sample.innovations(judge)
     if deletion is not None:
-        sites = site_table(model, fit, deletion)
+        sites = site_table(model, fit, judge, deletion)
     if sites is not None and innovations is not None:
         small_sample, U = fit.cov_type != "asymptotic", sample.coordinates[0][0]
         equal = breusch_pagan(innovations, sites["leverage"].to_numpy(), U, small_sample)

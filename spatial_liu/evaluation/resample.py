@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..estimators.fits import Fits
 from ..estimators.protocol import Estimates, names_of
 from ..estimators.stein import blend
+from ..families.problem import Inference
 from ..families.sample import Generator, Noise
 from ..limits import MAX_DESIGN_CELLS
 from ..model import Model
@@ -51,6 +52,7 @@ class Resampling:
 def run_bootstrap(
     model: Model,
     fits: Fits,
+    inference: Inference | None,
     procedure: Procedure,
     runner: Runner,
     *,
@@ -89,6 +91,7 @@ def run_bootstrap(
         truth,
         *fitted,
         model.n - len(names),
+        inference,
     )
     return Bootstrap(
         *(replicates, failed, runner.seed, calibrated, wild, columns, predictor),

@@ -7,23 +7,26 @@ import scipy
 from ..families.sample import Deletion
 from ..model import Model
 from ..numerics.batch import Array, dot
+from ..numerics.estimate import Estimate
 from ..results.coefficients import Coefficients
 from ..results.hypothesis import HypothesisTest
 
 DRAWS, SIMULATED_UP_TO = 2000, 1000  # of the Breusch-Pagan statistic; sites
 
 
-def site_table(model: Model, fit: Coefficients, deletion: Deletion) -> pd.DataFrame:
-    """What leaving each observed site out would do, at the fitted rho."""
+def site_table(
+    model: Model, fit: Coefficients, judge: Estimate, deletion: Deletion
+) -> pd.DataFrame:
+    """What leaving each observed site out would do, at the rho of ``judge``."""
     loads, errors, df = deletion
-    leverage, scale = dot(loads, loads), fit.estimate.scale.item()
+    leverage, scale = dot(loads, loads), judge.scale.item()
     # A site with a dummy of its own is fitted exactly, and has no residual to judge.
     rest = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
     studentised = errors / np.sqrt(scale * rest)
     cook = studentised**2 * leverage / rest / loads.shape[1]
     if df is not None:
         studentised = studentised * np.sqrt((df - 1) / np.maximum(df - studentised**2, 1e-12))
-    moves = (loads * (errors / rest)[:, None]) @ fit.estimate.root[0, 0].T
+    moves = (loads * (errors / rest)[:, None]) @ judge.root[0, 0].T
     shifts = np.abs(moves / fit.std_errors.to_numpy())[:, fit.problem.slopes]
     columns = {"studentised": studentised, "leverage": leverage, "cooks_distance": cook}
     columns["largest_shift"] = shifts.max(axis=1, initial=0)

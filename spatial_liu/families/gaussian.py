@@ -8,13 +8,15 @@ import numpy as np
 
 from ..numerics.averaging import RhoAverage, support
 from ..numerics.basis import Basis
-from ..numerics.batch import EVERY, Array, Members, diagonal, times
+from ..numerics.batch import EVERY, Array, Members, diagonal, dot, times
 from ..numerics.estimate import Estimate, Projection
 from ..numerics.interval import SPACING, STENCIL
 from ..numerics.least_squares import ByCholesky, ByPencil, least_squares
+from ..numerics.mixtures import NormalMixture
 from ..numerics.moments import AnyMoments
 from ..numerics.optimise import GRID, Likelihood, Peak, Profile, maximise
 from ..numerics.precision import Precision
+from ..numerics.quantiles import critical_value
 from ..numerics.rho_nodes import RhoNodes, prior_nodes
 from ..numerics.schur import SchurComplement
 from ..numerics.small_gaps import SmallGaps
@@ -32,6 +34,7 @@ class GaussianProblem(Refittable):
 
     presets: ClassVar[Presets] = {"default": DEFAULT, "paper": PAPER}
     restricted_name: ClassVar[str] = "REML"
+    uniform_prior: ClassVar[bool] = False
 
     basis: Basis
     sites: int
@@ -188,19 +191,38 @@ class GaussianProblem(Refittable):
         average = self.rho_average(estimate)
         rho, to_coef = average.rho[None], self.basis.to_coef[0]
         roots = self.solver.solve(rho, np.eye(to_coef.shape[1])[None])[1][0]
-        at = self.at(rho)
-        spread = to_coef @ average.root_of(roots * np.sqrt(at.scale[0])[:, None, None])
-        level = to_coef[:, :1] * np.sqrt(self._intercept_allowance(average))
-        columns = np.hstack(
-            [spread, level, np.sqrt(average.weights) * (at.coef - estimate.coef)[0].T]
+        roots, weights = (
+            roots * np.sqrt(self.sse(rho)[0] / self.residual_df)[:, None, None],
+            average.weights,
         )
+        shifts = (self._coordinates(rho) - self._coordinates(estimate.rho))[0]
+        columns = np.hstack([average.root_of(roots), np.sqrt(weights) * shifts.T])
+        if self.basis.intercept:
+            # The mean level's law has too long a tail for a variance to give its interval.
+            law = NormalMixture(weights, shifts[:, :1], dot(roots[:, :1], roots[:, :1]))
+            columns[0] *= (
+                law.reach(np.zeros(1), 0.05) / critical_value(0.05) / np.linalg.norm(columns[0])
+            )
+        columns = to_coef @ columns
         note = f"Standard errors average over rho, by its {self.restricted_name} likelihood."
         return Inference(columns @ columns.T, self.residual_df, note)
+
+    def _coordinates(self, rho: Array) -> Array:
+        """The coefficients of U at rho, (D, R)."""
+        change = self.solver.solve(rho, np.eye(self.start.shape[-1])[None])[0]
+        return self.start_at(rho[..., None])[:, :, 0] + change
+
+    def for_residuals(self, estimate: Estimate, cov_type: CovType) -> Estimate:
+        """By REML where that differs: at ML's rho, many columns make ordinary sites stand out."""
+        if estimate.peak is None or cov_type == "asymptotic" or not self._cheap_to_scan:
+            return estimate
+        return self._by_reml.fit(estimate)
 
     def rho_average(self, estimate: Estimate) -> RhoAverage:
         """For one fit: rho in proportion to the REML likelihood."""
         assert estimate.peak is not None
-        return RhoAverage.of(self._by_reml.likelihood, estimate.peak, self._cheap_to_scan)
+        likelihood = self._by_reml.likelihood
+        return RhoAverage.of(likelihood, estimate.peak, self._cheap_to_scan, self.uniform_prior)
 
     def rho_nodes(self, estimate: Estimate) -> RhoNodes | None:
         if self.precision.logdet is None or not self._cheap_to_scan:
@@ -286,14 +308,3 @@ class GaussianProblem(Refittable):
         ends = self.rho_average(projection.source).away(np.array([[-2.0, 2.0]]))
         least = self._statistic(smaller, ends).min()
         return replace(test, statistic=np.maximum(at_sub, np.minimum(test.statistic, least)))
-
-    def _intercept_allowance(self, average: RhoAverage) -> float:
-        """More variance for the mean level, whose own grows without limit toward the bound.
-
-        Averaged over rho, its interval would fall well short of its level when rho is high.
-        """
-        if not self.basis.intercept:
-            return 0.0
-        rho = average.away(np.array([[0.0, 1.645]]))
-        typical, high = (self.sse(rho) / self.moments.at(rho[..., None]).xx[:, :, 0, 0, 0])[0]
-        return max(high - 2 * typical, 0.0) / self.residual_df

@@ -111,10 +111,24 @@ class GLMProblem(Refittable):
             return super().inference(estimate, cov_type)
         # As in least squares, a fit looks too sure of itself by its share of the observations.
         # Each event of a count is one of those. Wald's own caution pays for the first few columns.
-        observations = max(self.n, self.weighted(self.y).sum())
-        inflation = observations / max(observations - max(self.U.shape[2] - 4, 0), 1)
-        note = f"Variances are the asymptotic ones times {inflation:.3g}, for the columns fitted."
-        return Inference(estimate.covariance[0, 0] * inflation, None, note)
+        observations, m = max(self.n, self.weighted(self.y).sum()), self.U.shape[2]
+        inflation, unpaid = observations / max(observations - max(m - 4, 0), 1), max(1 - 4 / m, 0)
+        bias = unpaid * self._bias(estimate)
+        note = f"Variances are the asymptotic ones times {inflation:.3g}, for the columns fitted"
+        note += ", plus the squared bias of maximum likelihood." if bias.any() else "."
+        return Inference(estimate.covariance[0, 0] * inflation + np.outer(bias, bias), None, note)
+
+    def _bias(self, estimate: Estimate) -> Array:
+        """To first order, which inflates strong slopes; less the share that is only their noise."""
+        law, basis = self.distribution, self.basis
+        inverse = np.linalg.pinv(basis.to_coef[0], 0)
+        theta, root = inverse @ (estimate.coef[0, 0] - basis.origin), inverse @ estimate.root[0, 0]
+        linear, loads = self.U[0] @ theta + self.offset[0, 0], self.U[0] @ root
+        before, after = (law.variance(law.mean(linear + h)) for h in (-1e-4, 1e-4))
+        pull = self.weighted(dot(loads, loads) * (before - after) / 4e-4) @ loads
+        slopes = slice(basis.intercept, None)
+        wald = np.square(np.linalg.lstsq(root[slopes], theta[slopes])[0]).sum()
+        return estimate.root[0, 0] @ pull * np.sqrt(max(1 - len(theta) / max(wald, 1), 0))
 
     def nested_test(self, projection: Projection, smaller: Problem, sub: Estimate) -> Test:
         """Rao's score test. The likelihood ratio rejects too often, and Wald's test too seldom."""

@@ -23,6 +23,7 @@ class LagProblem(GaussianProblem):
     """
 
     restricted_name: ClassVar[str] = "adjusted ML"
+    uniform_prior: ClassVar[bool] = True  # this rho is in the mean, and no rival of smooth columns
 
     drift: Array = field(kw_only=True)  # the slope of ``start`` in u = origin - rho
     filter: LagFilter = field(kw_only=True)

@@ -110,6 +110,10 @@ class Problem(ABC):
     def inference(self, estimate: Estimate, cov_type: CovType) -> Inference:
         return Inference(estimate.covariance[0, 0])
 
+    def for_residuals(self, estimate: Estimate, cov_type: CovType) -> Estimate:
+        """The fit by which single sites are judged."""
+        return estimate
+
     def mixture(self, estimate: Estimate, cov_type: CovType) -> Mixture:
         """For functions of beta, and of rho where that is in the mean."""
         inference = self.inference(estimate, cov_type)

@@ -12,6 +12,7 @@ from .optimise import PLATEAU, Likelihood, Peak, logdet_near
 
 NEGLIGIBLE = 10.0  # a fall in log weight
 LARGEST_RATIO = 10.0
+PRIOR_MARGIN = 0.02  # keeps the prior finite at the bound
 
 
 def support(
@@ -40,8 +41,11 @@ class RhoAverage:
     weights: Array
 
     @classmethod
-    def of(cls, likelihood: Likelihood, peak: Peak, scan: bool) -> "RhoAverage":
-        """In proportion to the likelihood, under a uniform prior. ``peak`` is that of a fit.
+    def of(cls, likelihood: Likelihood, peak: Peak, scan: bool, uniform: bool) -> "RhoAverage":
+        """In proportion to the likelihood. ``peak`` is that of a fit.
+
+        Unless it is ``uniform``, the prior is nearly so in the log of the distance to the upper
+        bound, as the reach of the dependence is. The other understates smooth columns' errors.
 
         If the whole interval is cheap to ``scan``, no second peak is missed.
         """
@@ -55,7 +59,9 @@ class RhoAverage:
             top = step * round(top / step)
 
         def log_weight(t: Array) -> Array:
-            return likelihood(interval.rho(t)[None, None], logdet)[0] + np.log(interval.slope(t))
+            rho = interval.rho(t)
+            prior = 1 if uniform else 1 / (1 + PRIOR_MARGIN - rho / interval.high)
+            return likelihood(rho[None, None], logdet)[0] + np.log(prior * interval.slope(t))
 
         nodes = top + step * (np.arange(-48, 49) if scan else np.arange(-3, 4))
         t, (values,) = support(log_weight, nodes[np.abs(nodes) <= REACH], step, NEGLIGIBLE)

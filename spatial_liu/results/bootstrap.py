@@ -11,6 +11,7 @@ from ..display import plots
 from ..display.summary import Summary
 from ..errors import CoverageWarning, warn
 from ..estimators.registry import default_among
+from ..families.problem import Inference
 from ..numerics.batch import Array
 from ..numerics.loss_sums import LossSums
 from ..numerics.quantiles import critical_value
@@ -31,6 +32,7 @@ class Replicates(NamedTuple):
     fitted_coefs: Array  # (E, p)
     fitted_std_errors: Array  # (p,)
     residual_df: int
+    inference: Inference | None  # the fit's own, unless that is asymptotic
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,6 +97,9 @@ class Bootstrap(Result):
     def conf_int(self, alpha: float = 0.05, *, estimator: str = "ml") -> pd.DataFrame:
         """Give studentised intervals or, from a wild bootstrap, t intervals with its errors.
 
+        The replicates are drawn at the estimates, which a small map leaves in doubt. So ml's
+        studentised interval always contains the fit's own, and a wild one allows for rho likewise.
+
         Parameters
         ----------
         alpha : float
@@ -120,11 +125,14 @@ class Bootstrap(Result):
             )
         pivots = (draws.coefs[:, k] - draws.truth) / draws.std_errors
         reach = np.quantile(pivots, [1 - tail, tail], axis=0) * draws.fitted_std_errors
+        share = 1.0
         if self.wild:
-            half = critical_value(2 * tail, draws.residual_df) * draws.coefs[:, k].std(
-                axis=0, ddof=1
-            )
-            reach = np.array([half, -half])
+            spread = draws.coefs[:, k].std(axis=0, ddof=1)
+            reach = np.outer([1, -1], critical_value(2 * tail, draws.residual_df) * spread)
+            share = np.minimum(spread / draws.fitted_std_errors, 1)
+        if estimator == "ml" and (own := draws.inference) is not None:
+            least = share * critical_value(2 * tail, own.df) * np.sqrt(np.diag(own.covariance))
+            reach = np.array([np.maximum(reach[0], least), np.minimum(reach[1], -least)])
         bounds = draws.fitted_coefs[k] - reach
         return pd.DataFrame(bounds.T, term_index(self._names), ["lower", "upper"])
 

@@ -30,7 +30,7 @@ class Diagnostics(Result):
     breusch_pagan : HypothesisTest or None
         Of equal variances against ones that change with the covariates; for the Gaussian models.
     sites : pandas.DataFrame or None
-        By id, from leaving the site out at the fitted rho: its ``studentised`` residual,
+        By id, from leaving the site out at a fixed rho: its ``studentised`` residual,
         ``leverage``, ``cooks_distance``, and the ``largest_shift`` of a slope in standard errors.
     outliers, influential : pandas.DataFrame or None
         The rows of ``sites``, worst first, that a Gaussian model gives under 5% of maps by chance;
