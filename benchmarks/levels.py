@@ -233,7 +233,8 @@ MODELS = {
 }
 
 
-def cell(model: str, design: Design, share: float, samples: int) -> pd.Series:
+def cell(model: str, design: Design, share: float, samples: int) -> pd.DataFrame:
+    """Each row's percentage, and its Monte Carlo error."""
     warnings.simplefilter("ignore", sl.BoundaryWarning)
     warnings.simplefilter("ignore", sl.FailedReplicatesWarning)
     kind, options, outcomes, _ = MODELS[model]
@@ -244,7 +245,8 @@ def cell(model: str, design: Design, share: float, samples: int) -> pd.Series:
         rho *= build(rng.normal(size=len(design.X)), design.X).fit().rho_bounds[1]
     rows = list(filter(None, islice(outcomes(build, design, rho, rng), samples)))
     # Where most samples are separated, the model cannot be fitted at all.
-    return 100 * pd.DataFrame(rows if 2 * len(rows) > samples else []).astype(float).mean()
+    outcomes = 100 * pd.DataFrame(rows if 2 * len(rows) > samples else []).astype(float)
+    return pd.DataFrame({"percent": outcomes.mean(), "error": outcomes.sem()})
 
 
 def main(samples: int, models: list[str]) -> None:
@@ -253,14 +255,16 @@ def main(samples: int, models: list[str]) -> None:
     cells = Parallel(-1)(
         delayed(cell)(model, maps[name], rho, samples) for model, name, rho in keys
     )
-    table = pd.DataFrame(cells, pd.MultiIndex.from_tuples(keys, names=["model", "design", "rho"]))
-    ranges = table.groupby("model", sort=False).agg(
-        lambda x: f"{x.min():.1f}–{x.max():.1f}" if x.notna().any() else ""
+    table = pd.concat(cells, keys=keys, names=["model", "design", "rho", "row"])
+    ranges = (
+        table["percent"]
+        .groupby(["row", "model"], sort=False)
+        .agg(lambda x: f"{x.min():.1f}–{x.max():.1f}")
     )
-    show(ranges.T.rename_axis("percent").reset_index())
-    entries = table.stack().dropna()
-    print("Outside 3-7.5 or 92-97.5:")
-    print(entries[~entries.between(3, 7.5) & ~entries.between(92, 97.5)].round(1).to_string())
+    show(ranges.unstack(sort=False, fill_value="").reset_index())
+    inside = table["percent"].between(3, 7.5) | table["percent"].between(92, 97.5)
+    print(f"{(~inside).sum()} of {len(table)} entries lie outside 3-7.5 or 92-97.5:")
+    print(table[~inside].round(1).to_string())
 
 
 if __name__ == "__main__":

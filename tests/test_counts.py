@@ -425,3 +425,16 @@ def test_an_expected_count_without_its_log_is_refused(counties):
         sl.PoissonCAR.from_formula("SID74 ~ 1", data, offset="E")
     # The log of the births also adds up to about the cases, and is right.
     assert sl.PoissonCAR.from_formula("SID74 ~ offset(log(BIR74))", data).n == 100
+
+
+def test_a_true_sub_model_survives_smooth_columns_on_a_smooth_field():
+    rng, links, pvalues = np.random.default_rng(0), grid(7), []
+    north, east = np.indices((7, 7)).reshape(2, -1) - 3
+    X, laplacian = np.c_[rng.normal(size=49), north, east], np.diag(links.sum(1)) - links
+    colour = np.linalg.cholesky(0.4 * np.linalg.inv(0.9 * laplacian + 0.1 * np.eye(49)))
+    for _ in range(120):
+        y = rng.poisson(7 * np.exp(colour @ rng.normal(size=49)))
+        est = sl.PoissonCAR(y, X, links).fit().shrink(keep="x1", estimators="ml")
+        pvalues.append([est.test.pvalue, est.pvalue])
+    printed, pretest = (np.array(pvalues) < 0.05).mean(axis=0)
+    assert printed < 0.11 < 0.2 < pretest

@@ -149,6 +149,11 @@ class Posterior:
             node = Node.at(counts, summit.sigma2, summit.rho, (summit.theta, summit.linear), 0.0)
         return cls([node], np.ones(1))
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether sigma and rho are so well determined that no grid was needed."""
+        return len(self.nodes) <= 4
+
     def stacked(self, name: str) -> Array:
         return np.array([getattr(node, name) for node in self.nodes])
 

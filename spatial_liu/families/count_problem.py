@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
+from ..numerics.averaging import reach_prior
 from ..numerics.basis import Basis
 from ..numerics.batch import Array, diagonal, dot, inverse_root, ratio, times
 from ..numerics.cholesky import NotPositiveDefinite
@@ -150,6 +151,12 @@ class CountProblem(Refittable):
     def _averaged(self) -> Posterior:
         return Posterior.of(self.counts(), self.summit)
 
+    @cached_property
+    def _for_coefficients(self) -> Posterior:
+        flat = self._averaged
+        weights = flat.weights * reach_prior(flat.stacked("rho") / self.field.high)
+        return Posterior(flat.nodes, weights / weights.sum())
+
     def posterior(self, cov_type: CovType) -> Posterior:
         """For a batch of one."""
         if cov_type == "asymptotic":
@@ -159,7 +166,7 @@ class CountProblem(Refittable):
     def inference(self, estimate: Estimate, cov_type: CovType) -> Inference:
         if cov_type == "asymptotic":
             return super().inference(estimate, cov_type)
-        posterior, to_coef = self._averaged, self.basis.to_coef[0]
+        posterior, to_coef = self._for_coefficients, self.basis.to_coef[0]
         weights, roots = posterior.weights, to_coef @ posterior.stacked("root")
         shifts = (posterior.stacked("theta") - self.summit.theta) @ to_coef.T
         covariance = np.tensordot(weights, roots @ roots.mT, 1) + (shifts.T * weights) @ shifts
@@ -173,23 +180,34 @@ class CountProblem(Refittable):
         note = "Standard errors allow for the uncertainty of sigma2 and rho, by averaging."
         return Inference(covariance * np.outer(scale, scale), None, note)
 
-    def nested_test(self, projection: Projection, smaller: Problem, sub: Estimate) -> Test:
-        """The geometric mean of the guarded test's p-value and Wald's, averaged over sigma and rho.
+    def typical(self) -> CountEstimate:
+        """The fit at the average sigma and rho, which few sites leave well above ML's."""
+        (sigma2, rho), summit, one = self._for_coefficients.typical, self.summit, np.ones((1, 1))
+        with self.field.lock:
+            mode = Mode(self.counts(), summit.theta, sigma2, rho, summit.linear, joint=True)
+            root = self.basis.to_coef[:, None] @ mode.root
+        coef = self.basis.origin + mode.theta @ self.basis.to_coef.mT
+        known = {"sigma2": sigma2 * one, "rho": rho * one, "linear": mode.linear[None, None]}
+        return replace(self.estimate, coef=coef[None], root=root, **known)
 
-        The first rejects too often with few cases, and the second too seldom with sigma² near 0.
+    def nested_test(self, projection: Projection, smaller: Problem, sub: Estimate) -> Test:
+        """F on the sub-model's working response, guarded by Wald's test averaged over the field.
+
+        The guard counts at a fifth of its level. It acts where the field absorbs a dropped trend.
         """
-        posterior, to_coef, q = self._averaged, self.basis.to_coef[0], projection.restriction.q
+        assert isinstance(smaller, CountProblem)
+        posterior, q = self._for_coefficients, projection.restriction.q
+        to_coef, df = self.basis.to_coef[0], self.n - self.glm.U.shape[2]
         means = self.basis.origin + posterior.stacked("theta") @ to_coef.T
         roots, one = to_coef @ posterior.stacked("root"), np.ones(len(means))
         nodes = Estimate(means, roots, one, one, one, one < 0)
         wald = Projection.of(nodes, projection.restriction).wald
-        averaged = posterior.weights @ scipy.special.chdtrc(q, wald)
-        guarded = self.guarded_test(projection, smaller, sub).pvalue
-        pvalue = np.sqrt(guarded * averaged).clip(1e-305, 1)
-        return Test("guarded and averaged Wald", scipy.special.chdtri(q, pvalue), q)
+        guard = np.clip(5 * posterior.weights @ scipy.special.fdtrc(q, df, wald / q), 1e-100, 1)
+        at_sub = self._statistic(sub if posterior.is_narrow else smaller.typical())
+        return Test("guarded", np.maximum(at_sub, q / scipy.special.fdtri(df, q, guard)), q, df)
 
-    def guarded_test(self, projection: Projection, smaller: Problem, sub: Estimate) -> Test:
-        """The Gaussian models' test, on the working response of the sub-model's fit.
+    def _statistic(self, sub: Estimate) -> Array:
+        """The Gaussian models' L, on the working response of a sub-model's fit.
 
         Its scale is estimated even where sigma² is 0. Otherwise that bound would make the test
         reject far too seldom.
@@ -201,9 +219,12 @@ class CountProblem(Refittable):
             explained[at] = np.square(score[at] @ mode.root).sum()
             total[at] = mode.residuals @ (mode.residuals / (mode.weights + 1e-300) + mode.u)
         kept = times(sub.root.mT, score @ self.basis.root)
-        at_sub = df * ratio(explained - dot(kept, kept), total - explained)
+        return df * ratio(explained - dot(kept, kept), total - explained)
+
+    def guarded_test(self, projection: Projection, smaller: Problem, sub: Estimate) -> Test:
+        df = self.n - self.glm.U.shape[2]
         # One more factor than for a Gaussian model, since this Wald statistic has ML's sigma².
-        statistic = np.maximum(at_sub, (df / self.n) ** 3 * projection.wald)
+        statistic = np.maximum(self._statistic(sub), (df / self.n) ** 3 * projection.wald)
         return Test("guarded", statistic, projection.restriction.q, df)
 
     def stepper(self, start: Array, fall: float) -> Screening:

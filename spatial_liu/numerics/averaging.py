@@ -12,7 +12,15 @@ from .optimise import PLATEAU, Likelihood, Peak, logdet_near
 
 NEGLIGIBLE = 10.0  # a fall in log weight
 LARGEST_RATIO = 10.0
-PRIOR_MARGIN = 0.02  # keeps the prior finite at the bound
+
+
+def reach_prior(share: Array) -> Array:
+    """The density of rho over its upper bound, for tests and intervals of the coefficients.
+
+    It is nearly flat in the log of the distance to the bound, as the reach of the dependence is.
+    A uniform one understates the errors of smooth columns when rho is high.
+    """
+    return 1 / (1.02 - share)
 
 
 def support(
@@ -42,12 +50,9 @@ class RhoAverage:
 
     @classmethod
     def of(cls, likelihood: Likelihood, peak: Peak, scan: bool, uniform: bool) -> "RhoAverage":
-        """In proportion to the likelihood. ``peak`` is that of a fit.
+        """In proportion to the likelihood, times `reach_prior` unless the prior is ``uniform``.
 
-        Unless it is ``uniform``, the prior is nearly so in the log of the distance to the upper
-        bound, as the reach of the dependence is. The other understates smooth columns' errors.
-
-        If the whole interval is cheap to ``scan``, no second peak is missed.
+        ``peak`` is that of a fit. Where the interval is cheap to ``scan``, no peak is missed.
         """
         error, logdet = peak.error_in_t, logdet_near(likelihood.logdet, peak, peak.rho.item())
         interval = peak.interval if peak.is_narrow else likelihood.logdet.interval()
@@ -60,7 +65,7 @@ class RhoAverage:
 
         def log_weight(t: Array) -> Array:
             rho = interval.rho(t)
-            prior = 1 if uniform else 1 / (1 + PRIOR_MARGIN - rho / interval.high)
+            prior = 1 if uniform else reach_prior(rho / interval.high)
             return likelihood(rho[None, None], logdet)[0] + np.log(prior * interval.slope(t))
 
         nodes = top + step * (np.arange(-48, 49) if scan else np.arange(-3, 4))
