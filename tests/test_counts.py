@@ -18,6 +18,7 @@ import spatial_liu as sl
 from spatial_liu.cli import main
 from spatial_liu.families import count_posterior
 from spatial_liu.families.count_problem import CountProblem
+from spatial_liu.numerics import latent_field
 from spatial_liu.numerics.mixtures import NormalMixture
 from spatial_liu.numerics.triangular import TriangularFactor
 
@@ -164,6 +165,30 @@ def test_smoothed_risks_and_errors_against_a_fine_dense_grid(family):
     assert_allclose([above(table.lower), 1 - above(table.upper)], 0.9, atol=0.005)
     points = means[..., None] + errors[..., None] * stats.norm.ppf(np.arange(0.001, 1, 0.002))
     assert_allclose(table.estimate, weights @ case.risk(points).mean(axis=-1), rtol=0.01)
+
+
+def test_one_node_will_do_where_sigma_and_rho_are_pinned_down(monkeypatch):
+    links, rng = grid(70, rook=True), np.random.default_rng(0)
+    x, field = rng.normal(size=(2, 4900))
+    model = partial(sl.PoissonCAR, rng.poisson(40 * np.exp(0.2 * x + 0.3 * field)), x, links)
+    quick = model().fit()
+    assert len(quick.problem.posterior(quick.cov_type).nodes) == 1
+    monkeypatch.setattr(count_posterior, "KNOWN", 0.0)
+    full = model().fit()
+    assert len(full.problem.posterior(full.cov_type).nodes) > 4
+    assert_allclose(quick.std_errors, full.std_errors, rtol=0.02)
+    assert_allclose(quick.smoothed(), full.smoothed(), atol=0.005, rtol=0.01)
+
+
+def test_dense_and_sparse_factors_give_one_fit(monkeypatch):
+    rng, links = np.random.default_rng(0), delaunay(60)
+    x = rng.normal(size=60)
+    model = partial(
+        sl.PoissonCAR, rng.poisson(9 * np.exp(x / 3 + rng.normal(size=60) / 3)), x, links
+    )
+    dense = model().fit().smoothed()
+    monkeypatch.setattr(latent_field, "DENSE_BELOW", 0)
+    assert_allclose(dense, model().fit().smoothed(), rtol=1e-7)
 
 
 def test_four_nodes_on_a_large_map_agree_with_the_grid(monkeypatch):

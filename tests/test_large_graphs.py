@@ -42,7 +42,8 @@ def backend(request, monkeypatch):
 def response(links, rho, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(links.shape[0], 4))
-    factor = TriangularFactor(sparse.csr_array(sparse.diags_array(links.sum(1)) - rho * links))
+    degrees = sparse.diags_array(np.maximum(links.sum(1), 1))
+    factor = TriangularFactor(sparse.csr_array(degrees - rho * links))
     return X[:, 0] + factor.colour(rng.normal(size=(len(X), 1)))[:, 0], X
 
 
@@ -184,3 +185,35 @@ def test_a_long_border_is_whitened_by_the_symmetric_root(model, monkeypatch):
     scales = np.sqrt(np.diag(dense.precision(fit.rho)))[seen]
     root = linalg.sqrtm(dense.precision(fit.rho, seen) / np.outer(scales, scales)) * scales
     assert_allclose(fit.residuals("whitened")[seen], root @ fit.residuals("trend")[seen], atol=1e-6)
+
+
+@pytest.mark.parametrize("style", ["row", "raw"])
+@pytest.mark.parametrize("maker", [delaunay, with_hubs, archipelago, chain])
+def test_two_factorisations_are_trusted_only_where_they_suffice(maker, style):
+    links = maker(4_000)
+    data = [response(links, rho) for rho in (-0.6, 0.0, 0.05, 0.6, 0.9)]
+    fits = [sl.SpatialError(y, X, links, style=style).fit() for y, X in data]
+    assert min(len(fit.estimate.peak.anchors) for fit in fits) <= 2
+    for fit in fits:
+        exact = fit.problem.configured("ml", repeated=True).fit()
+        assert fit.rho == pytest.approx(exact.rho.item(), abs=4e-7)
+        assert fit.loglik == pytest.approx(exact.loglik.item(), abs=3e-5)
+        assert fit.rho_se == pytest.approx(fit.problem.rho_error(exact), rel=0.01)
+
+
+def test_a_refit_near_a_sharp_peak_finds_a_distant_one():
+    links = delaunay(3_000)
+    near, far = (sl.CAR(*response(links, rho), links).fit() for rho in (0.8, -0.9))
+    assert len(near.estimate.peak.scan) < 12
+    refit = far.problem.configured("ml", repeated=True).fit(near.estimate)
+    assert refit.rho.item() == pytest.approx(far.rho, abs=1e-6)
+
+
+@pytest.mark.parametrize("direction", ["backward", "both"])
+def test_a_wide_selection_has_the_criteria_of_its_refits(direction):
+    rng, links = np.random.default_rng(0), delaunay(300)
+    X = rng.normal(size=(300, 70)) + rng.normal(size=(300, 1))
+    fit = sl.CAR(response(links, 0.8)[0] + X[:, :5].sum(axis=1), X, links).fit()
+    terms, bic = fit.select(direction=direction).path[40]
+    left = [j for j in range(70) if f"x{j + 1}" in terms]
+    assert bic == pytest.approx(sl.CAR(fit.model.y, X[:, left], links).fit().bic, abs=1e-3)

@@ -183,3 +183,19 @@ def test_weights_a_million_apart_are_not_separation():
             0,
             atol=1e-4,
         )
+
+
+def test_refits_from_the_fit_equal_fits_from_scratch_on_many_rows():
+    y, X = data(5000)
+    est = sl.Logit(y, X).fit().shrink(drop=DROP)
+    generator = est.fit.model.sample.generator(est.fit.estimate, "drawn")
+    noise, truth = generator.noise(np.random.default_rng(0), 3), est.fit.params.to_numpy()
+    batch, responses = generator.problem(noise, truth), generator.responses(noise, truth)
+    warm = batch.fit(est.fit.estimate)
+    theirs = [sm.Logit(each, with_ones(X)).fit(disp=0) for each in responses.T]
+    assert_allclose(warm.coef[0], [fit.params for fit in theirs], atol=1e-8)
+    assert_allclose(
+        batch.information(warm)[0], [-x.model.hessian(x.params) for x in theirs], atol=1e-3
+    )
+    losses = generator.mean_loss(None, truth, warm.coef[0][:, None], None, False)
+    assert_allclose(losses[:, 0], [np.mean((y - fit.predict()) ** 2) for fit in theirs])

@@ -131,6 +131,7 @@ class Problem:
         rho = self.rho(np.interp(np.linspace(span[0], span[-1], 200), span, t[span]))
         fits = [self.at(each, True) for each in rho]
         weights = np.exp([fit["loglik"] - logliks.max() for fit in fits]) * np.gradient(rho)
+        weights /= 1.02 - rho / self.rho(40)
         return np.average([x["variances"] + (x["b"] - b) ** 2 for x in fits], 0, weights) ** 0.5
 
 

@@ -77,3 +77,15 @@ def test_theory_against_simulation_on_a_users_design():
         cell = simulated.loc[delta]
         assert (abs(cell.mse - risk.at(wald * delta**2).risk) < 4 * cell.mse_se).all()
     assert any("your" in line.get_label() for line in risk.plot().lines)
+
+
+def test_a_called_estimators_risk_between_anchors_agrees_with_the_formula():
+    def copy(fits):
+        kept = fits.statistic < stats.chi2.isf(0.05, fits.q)
+        return np.where(kept[..., None], fits.sub_coef, fits.coef)
+
+    y, X, links = small_problem(side=10)
+    est = sl.CAR(y, X, links).fit().shrink(keep="x1", d=1, estimators=["pretest", copy])
+    for delta2 in (0, 1, 7, 12, 30):
+        risks = est.risk(loss="all").at(delta2)["risk"]
+        assert risks["copy"] == pytest.approx(risks["pretest"], rel=0.1)

@@ -123,7 +123,8 @@ class Shrinkage(ShrunkenEstimates):
             raise InputError("reselect=True needs a selected sub-model. Shrink with select=.")
         chosen = with_baseline(self.definitions if estimators is None else resolve(estimators))
         search = None if reselect is False else self.search
-        return Procedure(self.fits.restriction, self.settings, chosen, self.full.method, search)
+        fits, method = self.fits, self.full.method
+        return Procedure(fits.restriction, self.settings, chosen, method, search, fits.full)
 
     def predict(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from ..families.known_covariance import KnownCovariance
-from ..numerics.batch import Array, dot
+from ..numerics.batch import Array, Memo, dot
 from ..numerics.estimate import Projection
 from .fits import Fits
 from .protocol import Estimator, names_of
@@ -16,7 +16,8 @@ from .stein import WEIGHTS, Evidence, blend, removed_noise, weights
 # These weights depend on the data through the statistic alone; the others need draws.
 BY_FORMULA = ("full", "sub", "pretest", "stein", "positive")
 DRAWS = 20_000
-CALLED_DRAWS = 1_000  # for an estimator that must be called on each
+CALLED_DRAWS = 500  # at each anchor, for an estimator that must be called on each
+ANCHOR_SPACING = 2.0  # in the root of Delta², where the draws have unit spread
 
 
 def noncentral_rule(df: int, delta2: float, breaks: list[float]) -> tuple[Array, Array]:
@@ -117,30 +118,58 @@ class Theory:
             risk[name] = risk["full"] + gain.mean()
         for estimator in self.estimators:
             if estimator.name not in ("ml", *WEIGHTS):
-                bias[estimator.name], share = self._by_calling(estimator, m + shift)
-                risk[estimator.name] = share * risk["ml"]
+                bias[estimator.name], risk[estimator.name] = self._by_calling(
+                    estimator, delta2**0.5
+                )
         names = names_of(self.estimators)
         return np.array([bias[k] for k in names]), np.array([risk[k] for k in names])
 
     @cached_property
-    def _ml_errors(self) -> Array:
-        """Antithetic draws, of exactly the right covariance if there are enough of them."""
-        fit = self.fits.full
-        half = np.random.default_rng(0).standard_normal((CALLED_DRAWS // 2, fit.root.shape[-1]))
-        half = np.linalg.qr(half)[0] * np.sqrt(len(half) * fit.scale.item())
-        return np.vstack([half, -half]) @ fit.root[0, 0].T
+    def _white(self) -> tuple[Array, Array]:
+        """Antithetic draws of exactly unit covariance, and their part along beta's path."""
+        m, rng = self.fits.full.root.shape[-1], np.random.default_rng(0)
+        half = np.linalg.qr(rng.standard_normal((max(CALLED_DRAWS // 2, m), m)))[0]
+        white = np.vstack([half, -half]) * np.sqrt(len(half))
+        return white, white @ self.projection.axes[0, 0] @ self._parts[3]
 
-    def _by_calling(self, estimator: Estimator, beta: Array) -> tuple[Array, float]:
-        """Bias, and risk as a share of ml's, with the covariance known."""
-        fits, noise = self.fits, self._ml_errors
+    def _truth(self, delta: float) -> Array:
+        m, _, removed_root, direction = self._parts
+        return m + removed_root @ direction * delta
+
+    @cached_property
+    def _called(self) -> Memo:
+        return Memo(self._call)
+
+    def _call(self, key: tuple[str, float]) -> Array:
+        """A named estimator on the draws around an anchor, with the covariance known."""
+        fits, (name, anchor) = self.fits, key
+        noise = self._white[0] @ fits.full.root[0, 0].T * np.sqrt(fits.full.scale.item())
         drawn = Fits(
             KnownCovariance.like(fits.problem),
-            replace(fits.full, coef=(beta + noise)[None], peak=None),
+            replace(fits.full, coef=(self._truth(anchor) + noise)[None], peak=None),
             fits.restriction,
             replace(fits.settings, refit=False, test="wald"),
         )
-        errors = estimator(drawn)[0][0] - beta
-        return errors.mean(axis=0), self._inner(errors.T, errors.T) / self._inner(noise.T, noise.T)
+        return self.estimators[names_of(self.estimators).index(name)](drawn)[0][0]
+
+    def _by_calling(self, estimator: Estimator, delta: float) -> tuple[Array, float]:
+        """Bias and risk, from the two nearest anchors' draws, reweighted."""
+        (white, along), (below, part) = self._white, divmod(delta / ANCHOR_SPACING, 1)
+        shares = np.array([1 - part, part][: 1 + (part > 0)])
+        anchors = ANCHOR_SPACING * (below + np.arange(len(shares)))
+        places = anchors[:, None] - delta + along
+        drawn = np.exp(-((places[..., None] - anchors + delta) ** 2) / 2) @ shares
+        weights = shares[:, None] * np.exp(-(places**2) / 2) / drawn
+        beta = self._truth(delta)
+        own = np.array([self._called[estimator.name, x] for x in anchors.tolist()]) - beta
+        # Its linear part has an exact risk, so only the rest is left to the draws.
+        moves = np.outer(anchors - delta, along @ white / len(white))[:, None] + white
+        slopes = np.tensordot(shares, white.T @ own, 1) / len(white)
+        centre = shares @ (own - moves @ slopes).mean(axis=1)
+        linear, weights = centre + moves @ slopes, weights / weights.sum()
+        excess = (weights * dot((own - linear) @ self.loss, own + linear)).sum()
+        risk = self._inner(centre, centre) + self._inner(slopes.T, slopes.T) + excess
+        return centre + np.tensordot(weights, own - linear), risk
 
     def _by_formula(self, m: Array, shift: Array, delta2: float) -> tuple[dict, dict]:
         # Written around the full estimator's own bias a, so nothing large cancels as delta2 grows.

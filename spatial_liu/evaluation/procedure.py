@@ -11,6 +11,7 @@ from ..estimators.protocol import Estimates, Estimator
 from ..families.conventions import Settings
 from ..families.problem import Method, Refittable
 from ..numerics.batch import Array
+from ..numerics.estimate import Estimate
 from ..numerics.restriction import Restriction
 from ..results.base import failure_notes
 from .stepwise import Search, groups_of
@@ -43,6 +44,7 @@ class Procedure:
     estimators: tuple[Estimator, ...]
     method: Method = "ml"
     search: Search | None = None
+    origin: Estimate | None = None  # the fit near which the refits will lie
 
     def run(self, problem: Refittable, responses: int) -> Refits:
         problem = problem.configured(self.method, repeated=True)
@@ -54,7 +56,7 @@ class Procedure:
         return Refits.joined(parts).rows(np.argsort(np.concatenate(groups)))
 
     def _refit(self, problem: Refittable, restriction: Restriction) -> Refits:
-        fits = Fits(problem, problem.fit(), restriction, self.settings)
+        fits = Fits(problem, problem.fit(self.origin), restriction, self.settings)
         (coefs, rhos, failed), batch = Estimates.of(fits, self.estimators), fits.scale.shape
         kept, pvalues = np.broadcast_to(fits.kept, fits.coef.shape), fits.pretest.pvalue
         fields = coefs, rhos, kept, fits.std_errors, np.broadcast_to(pvalues, batch), failed

@@ -126,7 +126,8 @@ class Search:
         forced, requires = self._marks(self.forced), requires.reshape(len(terms), len(terms))
         start = forced | forced @ requires | (self.direction != "forward")
         left_out, fall = ~start @ toggles, price(self.criterion, problem.n) * self.columns / 2
-        stepper: Stepper = problem.stepper(~left_out, fall) or _Refitting(problem, count)
+        adding = self.direction != "backward"
+        stepper: Stepper = problem.stepper(~left_out, fall, adding) or _Refitting(problem, count)
         stepper.toggle(np.tile(left_out, (count, 1)))
 
         models, moving = np.tile(start, (count, 1)), np.arange(count)
@@ -136,7 +137,7 @@ class Search:
             while len(moving) and terms:
                 inside = models[moving]
                 drops = inside & ~forced & ~(inside @ requires) & (self.direction != "forward")
-                adds = ~inside & ~(~inside @ requires.T) & (self.direction != "backward")
+                adds = ~inside & ~(~inside @ requires.T) & adding
                 change = np.where(inside, -1, 1) * toggles.sum(axis=1)
                 sizes = (~(~inside @ toggles)).sum(axis=1, keepdims=True) + change
                 found = self._criteria(problem, stepper.neighbours(terms, drops | adds), sizes)

@@ -15,6 +15,7 @@ NEGLIGIBLE = 5.0  # a fall in log weight
 SPACING = 1.5  # in standard errors; the midpoint rule then errs by under 1e-3
 FEWEST_RHOS = 6
 NEARLY_NORMAL = 0.3  # the standard errors of a and t below which four nodes will do
+KNOWN = 0.1  # the standard error of t below which averaging moves no error by half a percent
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,8 @@ class Posterior:
         # Many columns would put the weight well away from the maximum likelihood estimate.
         is_large = counts.observations > 20 * len(summit.theta) ** 2
         with counts.field.lock:
+            if is_large and (errors < [summit.place[0] / 20, KNOWN]).all():
+                return cls.plug_in(counts, summit)
             if is_large and (errors < np.minimum(summit.place / 4, NEARLY_NORMAL)).all():
                 nodes = list(_around(counts, summit, np.linalg.cholesky(root @ root.T)))
             else:

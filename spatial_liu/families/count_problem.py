@@ -89,12 +89,14 @@ class CountProblem(Refittable):
     def _fitted(self, after: Estimate | None) -> CountEstimate:
         plain, basis = self.glm.fit(), self.basis
         shape, m = plain.failed.shape, self.glm.U.shape[2]
-        theta = (plain.coef - basis.origin) @ np.linalg.pinv(basis.to_coef, 0).mT
+        theta = basis.coordinates(plain.coef)
         information, failed = np.tile(np.eye(m), (*shape, 1, 1)), np.ones(shape, dtype=bool)
         (sigma2, rho), loglik, summit = np.zeros((2, *shape)), np.full(shape, np.nan), None
         linear = np.zeros((*shape, self.field.n))
         for at in map(tuple, np.argwhere(~plain.failed)):
-            warm = (after.sigma2[at], after.rho[at]) if isinstance(after, CountEstimate) else None
+            warm = None
+            if isinstance(after, CountEstimate):
+                warm = tuple(np.broadcast_to(x, shape)[at] for x in (after.sigma2, after.rho))
             try:
                 summit = maximum(self.counts(*at), theta[at], warm)
                 np.linalg.cholesky(summit.information)
@@ -187,8 +189,8 @@ class CountProblem(Refittable):
             mode = Mode(self.counts(), summit.theta, sigma2, rho, summit.linear, joint=True)
             root = self.basis.to_coef[:, None] @ mode.root
         coef = self.basis.origin + mode.theta @ self.basis.to_coef.mT
-        known = {"sigma2": sigma2 * one, "rho": rho * one, "linear": mode.linear[None, None]}
-        return replace(self.estimate, coef=coef[None], root=root, **known)
+        fit = replace(self.estimate, coef=coef[None], root=root, linear=mode.linear[None, None])
+        return replace(fit, sigma2=sigma2 * one, rho=rho * one)
 
     def nested_test(self, projection: Projection, smaller: Problem, sub: Estimate) -> Test:
         """F on the sub-model's working response, guarded by Wald's test averaged over the field.
@@ -227,7 +229,7 @@ class CountProblem(Refittable):
         statistic = np.maximum(self._statistic(sub), (df / self.n) ** 3 * projection.wald)
         return Test("guarded", statistic, projection.restriction.q, df)
 
-    def stepper(self, start: Array, fall: float) -> Screening:
+    def stepper(self, start: Array, fall: float, adding: bool) -> Screening:
         def refit(response: int, columns: Array, after: Estimate | None) -> Estimate:
             null = np.eye(len(columns))[:, columns]
             return self.some(np.array([response])).restricted(null, 0.0 * columns).fit(after)

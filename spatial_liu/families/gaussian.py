@@ -244,7 +244,7 @@ class GaussianProblem(Refittable):
             )
         return self._by_reml.rho_profile(self._by_reml.fit(estimate), cov_type)
 
-    def stepper(self, start: Array, fall: float) -> Subsets | None:
+    def stepper(self, start: Array, fall: float, adding: bool) -> Subsets | None:
         if self.precision.logdet is None:
             rho = np.zeros((1, 1, 1))
             loglik = self.data_loglik(rho, EVERY)[0]
@@ -256,7 +256,7 @@ class GaussianProblem(Refittable):
         root, loads, sse, _ = ByCholesky(self.moments).factor(rho)
         whiten = np.linalg.inv(root[0, 0])
         loads = loads[0] + times(whiten, self.start_at(rho)[0])
-        columns = (whiten @ self.basis.root[0]).mT
+        columns = (whiten @ self.basis.root[0]).mT if adding else None
         return Subsets(self.basis.to_coef[0] @ root[0, 0], columns, loads, sse[0], loglik, self.n)
 
     def _selection_nodes(self, start: Array, fall: float) -> Array:

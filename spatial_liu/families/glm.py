@@ -7,13 +7,14 @@ from typing import ClassVar
 import numpy as np
 
 from ..numerics.basis import Basis
-from ..numerics.batch import Array, diagonal, dot, inverse_root
+from ..numerics.batch import BLOCK_ROWS, Array, diagonal, dot, inverse_root, row_blocks
 from ..numerics.estimate import Estimate, Projection
 from .conventions import DEFAULT, PAPER, Presets
 from .distributions import Distribution
 from .problem import CovType, Inference, Problem, Refittable, Test
 
 MAX_ITERATIONS = 60
+SAFE_ROWS = 50  # for each column; with fewer, a related fit may lie far out toward separation
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,45 +44,57 @@ class GLMProblem(Refittable):
 
     def gram(self, weights: Array) -> Array:
         """U' diag(weights) U for weights (D, R, rows)."""
-        designs, _, m = self.U.shape
-        if weights.shape[1] < m / 2:
-            return (self.U.mT[:, None] * weights[:, :, None]) @ self.U[:, None]
-        return (weights @ self._pairs).reshape(designs, -1, m, m)
+        (designs, rows, m), total = self.U.shape, np.zeros(1)
+        if weights.shape[1] >= m / 2 and rows <= BLOCK_ROWS:
+            return (weights @ self._pairs).reshape(designs, -1, m, m)
+        for block in row_blocks(rows):
+            columns = self._columns[:, None, :, block] * weights[:, :, None, block]
+            total = total + columns.reshape(len(columns), -1, columns.shape[-1]) @ self.U[:, block]
+        return total.reshape(len(total), weights.shape[1], m, m)
+
+    @cached_property
+    def _columns(self) -> Array:
+        return np.ascontiguousarray(self.U.mT)
 
     @cached_property
     def _pairs(self) -> Array:
-        columns = np.ascontiguousarray(self.U.mT)
-        pairs = columns[:, :, None] * columns[:, None]
-        return pairs.reshape(len(columns), -1, columns.shape[-1]).mT
+        pairs = self._columns[:, :, None] * self._columns[:, None]
+        return pairs.reshape(len(pairs), -1, pairs.shape[-1]).mT
 
     def fit(self, after: Estimate | None = None) -> Estimate:
         """``failed`` marks separation, where the steps never shrink and the information dies."""
         law, rows = self.distribution, self.U.shape[1]
         floor = 1e-14 * (1.0 if self.repeats is None else self.repeats.min())
-        share = (self.weighted(self.y).sum(-1, keepdims=True) + 0.5) / (self.n + 1)
-        level = law.link(share) * self.basis.intercept
-        theta = (level - self.offset + np.zeros(rows)) @ self.U
-        linear = theta @ self.U.mT + self.offset
+        if after is not None and (after.failed.any() or self.n < SAFE_ROWS * self.U.shape[2]):
+            after = None
+        if after is not None:
+            # Responses that share a start share the work of the first step.
+            theta = self.basis.coordinates(after.coef)
+        else:
+            share = (self.weighted(self.y).sum(-1, keepdims=True) + 0.5) / (self.n + 1)
+            theta = (law.link(share) * self.basis.intercept - self.offset + np.zeros(rows)) @ self.U
+        linear = theta @ self._columns + self.offset
         step, gain = np.zeros_like(theta), np.full(theta.shape[:2], np.inf)
         for iteration in range(MAX_ITERATIONS):
             # The cap keeps a wild step finite, so that it can be taken back.
             mean = law.mean(np.minimum(linear, 200))
             information = self.gram(self.weighted(law.variance(mean)))
             diagonal(information)[...] += floor + 1e-15 * diagonal(information).max(-1)[..., None]
-            score = self.weighted(np.subtract(self.y, mean, out=mean)) @ self.U
+            score = self.weighted(self.y - mean) @ self.U
             # A step that ends far downhill has overshot: take half of it back.
             overshot = dot(score, step) < -0.5 * gain - 1e-12
             newton = np.linalg.solve(information, score[..., None])[..., 0]
-            if not iteration:
+            if not iteration and after is None:
                 newton *= np.asarray(law.first_step(dot(score, newton) / self.n))[..., None]
             gain = np.where(overshot, gain / 2, dot(score, newton))
             move = np.where(overshot[..., None], -step / 2, newton)
             step = np.where(overshot[..., None], step / 2, newton)
-            theta += move
+            theta = theta + move
             settled = ~overshot & (dot(move, move) < 1e-14 * rows)
             if settled.all():
                 break
-            linear += np.matmul(move, self.U.mT, out=mean)
+            linear = theta @ self._columns
+            linear += self.offset
         root = inverse_root(information)[0]
         failed = ~settled | ((root**2).sum((-1, -2)) * floor > 1e-4)
         # The last step was too small to change the likelihood.
@@ -95,6 +108,9 @@ class GLMProblem(Refittable):
         return estimate.coef @ self.basis.root.mT @ self.U.mT + self.offset
 
     def basis_information(self, estimate: Estimate) -> Array:
+        if estimate.root.shape[-1] == self.U.shape[2] and not np.isnan(estimate.loglik).any():
+            lower = np.linalg.inv(self.basis.root[:, None] @ estimate.root)  # of our own fit
+            return lower.mT @ lower
         mean = self.distribution.mean(np.minimum(self.linear(estimate), 200))
         return self.gram(self.weighted(self.distribution.variance(mean) + 1e-300))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError, SeparationError
 from ..inputs.names import listed
-from ..numerics.batch import Array, dot
+from ..numerics.batch import Array, dot, row_blocks
 from ..numerics.estimate import Estimate
 from ..numerics.quantiles import critical_value
 from .distributions import Distribution
@@ -126,11 +126,13 @@ class GLMGenerator(Generator):
         """Squared error, which for two levels is the Brier loss."""
         own = self.sample.problem
         y = own.y[0].T if target is None else self.responses(target, beta)
-        losses = [
-            np.average((y - self._means(each)) ** 2, 0, own.repeats)
-            for each in coefs.swapaxes(0, 1)
-        ]
-        return np.stack(losses, 1)
+        X, offset = (self.sample.seen(x) for x in (self.sample.X, self.sample.offset))
+        weights, total = own.weighted(np.full(len(X), 1 / own.n)), np.zeros(coefs.shape[:2])
+        for rows in row_blocks(len(X)):
+            for k, each in enumerate(coefs.swapaxes(0, 1)):
+                means = own.distribution.mean(each @ X[rows].T + offset[rows])
+                total[:, k] += (y[rows].T - means) ** 2 @ weights[rows]
+        return total
 
     @property
     def working_size(self) -> int:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Protocol, Self
 
 import numpy as np
@@ -177,7 +177,7 @@ class Refittable(Problem):
 
     @abstractmethod
     def fit(self, after: Estimate | None = None) -> Estimate:
-        """``after`` is a related fit, whose work may be reused."""
+        """``after`` is a related fit, or one for each response, from which to start."""
 
     @abstractmethod
     def restricted(self, null: Array, origin: Array) -> Self:
@@ -200,11 +200,11 @@ class Refittable(Problem):
         """To be fitted by ``method``; if ``repeated``, as one of many fits on the same graph."""
         return self
 
-    def stepper(self, start: Array, fall: float) -> Stepper | None:
+    def stepper(self, start: Array, fall: float, adding: bool) -> Stepper | None:
         """A quicker way through a search than refitting, if the family has one.
 
         The search begins with the columns ``start``, and accepts no model whose log-likelihood
-        is more than ``fall`` below that one's.
+        is more than ``fall`` below that one's. Unless it is ``adding``, it only drops columns.
         """
         return None
 
@@ -223,4 +223,4 @@ class Refittable(Problem):
         if not refit:
             return super().sub_model(projection, refit)
         smaller = self.restricted(projection.restriction.null, projection.restriction.origin)
-        return smaller, smaller.fit(projection.source)
+        return smaller, smaller.fit(replace(projection.source, coef=projection.coef))

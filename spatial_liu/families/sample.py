@@ -177,9 +177,10 @@ class Sample(ABC):
 
     def at_unobserved(self, coefs: Array, rhos: Array, conditional: bool) -> Array:
         """Predictions (unobserved sites, k), each set of coefficients with its own rho."""
-        pairs = zip(coefs, rhos, strict=True)
-        predicted = [self.predict(self.rows, coef, rho, conditional) for coef, rho in pairs]
-        return np.column_stack(predicted)[~self.observed]
+        # Several estimators often agree.
+        distinct, back = np.unique(np.column_stack([coefs, rhos]), axis=0, return_inverse=True)
+        predicted = [self.predict(self.rows, x[:-1], x[-1], conditional) for x in distinct]
+        return np.column_stack(predicted)[~self.observed][:, back.ravel()]
 
     def folds(self, held_out: Array) -> Folds | None:
         """For these sites (D, k): a quicker way than one fit at a time, if the family has one."""

@@ -121,14 +121,20 @@ def _shared_by_hashing(polygons: np.ndarray, *, rook: bool) -> Any:
         polygons, polygon_of_ring = shapely.get_rings(polygons, return_index=True)
         owners = owners[polygon_of_ring]
     coordinates, part = shapely.get_coordinates(polygons, return_index=True)
-    x, y = (pd.factorize(axis + 0.0)[0] for axis in coordinates.T)  # + 0.0 makes -0.0 zero
-    keys = pd.factorize(x * len(y) + y)[0]
+    keys = _hashed(*(coordinates + 0.0).T)  # + 0.0 makes -0.0 zero
     if rook:
         start, end = keys[:-1], keys[1:]
         is_edge = (part[:-1] == part[1:]) & (start != end)
-        edges = np.minimum(start, end) * len(keys) + np.maximum(start, end)
-        keys, part = pd.factorize(edges[is_edge])[0], part[:-1][is_edge]
+        keys = _hashed(np.minimum(start, end), np.maximum(start, end))[is_edge]
+        part = part[:-1][is_edge]
+    labels = np.unique(keys, return_inverse=True)[1]
+    starts = owners[part].searchsorted(np.arange(rows + 1))
     incidence = sparse.csr_array(
-        (np.ones(len(keys), dtype=np.float32), (owners[part], keys)), shape=(rows, len(x))
+        (np.ones(len(keys), np.float32), labels, starts), (rows, len(keys))
     )
     return incidence @ incidence.T
+
+
+def _hashed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """In 64 bits. Only two polygons whose boxes meet could be linked by a collision."""
+    return pd.util.hash_array(pd.util.hash_array(first)) ^ pd.util.hash_array(second)

@@ -6,10 +6,14 @@ import numpy as np
 
 from .batch import Array
 from .cholesky import NotPositiveDefinite
-from .logdet import HIGH, LOW, LogDet
+from .lanczos import match_traces, trace_errors
+from .logdet import HIGH, LOW, LogDet, Spectrum
 
 APART = 0.004  # in t; closer anchors would amplify rounding errors
 NEAREST = 4
+STRADDLE = 0.02
+RESOLVED_SHARE = 0.997  # of the bound; beyond it the guess has too few Lanczos steps
+DEVIATIONS = 3.0
 
 
 class NearRoughEnd(Exception):
@@ -28,10 +32,13 @@ class AnchoredLogDet:
         self.logdet, self.exact_ends = logdet, exact_ends
         self.interval, self.guess = logdet.interval(exact_ends), logdet.guess(exact_ends)
         self.anchors = list(anchors)
+        self.known: Array | None = None  # the functions whose traces the guess has right
 
     def add(self, t: float) -> None:
         """Factorise at t, or as near to it as the other anchors allow."""
         taken = self.interval.t(np.array(self.anchors))
+        if len(taken) == 1 and abs(t - taken[0]) < STRADDLE:
+            t = 2 * t - taken[0]  # two anchors give the slope best halfway between them
         places = (t + APART * step for size in range(4 * NEAREST) for step in (-size, size))
         free = (place for place in places if (np.abs(taken - place) > 0.999 * APART).all())
         rho = float(self.interval.rho(next(free)))
@@ -52,13 +59,29 @@ class AnchoredLogDet:
         distances = np.abs(self.interval.t(anchors) - t)
         order = np.argsort(distances)[:NEAREST]
         anchors = anchors[order[distances[order] <= distances.min() + 3]]
-        self.places = self.interval.t(anchors)
+        self.places, self.known = self.interval.t(anchors), None
+        self.guess = self.logdet.guess(self.exact_ends)
+        if len(anchors) <= 2 and self._is_resolved(anchors):
+            self._learn_from(anchors)
         errors = np.array([self.logdet.exact[rho] for rho in anchors.tolist()]) - self.guess(
             anchors
         )
         for k in range(1, len(errors)):
             errors[k:] = np.diff(errors[k - 1 :]) / (self.places[k:] - self.places[:-k])
         self.differences = errors
+
+    def _is_resolved(self, rho: Array) -> bool:
+        """Whether the guess errs there by its probe's noise alone, whose size is known."""
+        shares = rho / np.where(rho > 0, self.interval.high, self.interval.low)
+        return self.logdet.symmetric and bool((shares < RESOLVED_SHARE).all())
+
+    def _learn_from(self, anchors: Array) -> None:
+        """Exact values are traces too, so they improve the guess's spectrum as its moments did."""
+        values, weights = self.guess.values, self.guess.weights
+        powers, traces = self.logdet.moments(values)
+        self.known = np.c_[powers, np.log(np.abs(1 - np.outer(values, anchors)))]
+        traces = np.r_[traces, self.logdet.exactly(anchors)]
+        self.guess = Spectrum(values, match_traces(weights, self.known, traces))
 
     def __call__(self, rho: Array) -> Array:
         t, correction = self.interval.t(rho), 0.0
@@ -73,6 +96,12 @@ class AnchoredLogDet:
         have not seen is about as large as those that we have.
         """
         count = len(self.places)
+        if self.known is not None and self._is_resolved(rho := self.interval.rho(np.array([t]))):
+            values = self.guess.values
+            wanted = np.c_[
+                np.log(1 - rho * values), self.interval.slope(t) * values / (1 - rho * values)
+            ]
+            return tuple(DEVIATIONS * trace_errors(self.guess.weights, self.known, wanted))
         if count < 3:
             return np.inf, np.inf
         seen = [abs(self.differences[k]) * factorial(k) for k in range(1, count)]

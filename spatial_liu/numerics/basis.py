@@ -29,6 +29,10 @@ class Basis:
         basis = Basis(root, null @ np.linalg.inv(root), origin, self.intercept)
         return basis, mixing, times(self.root, origin)[:, None]
 
+    def coordinates(self, coef: Array) -> Array:
+        """The coefficients of U, (D, R, m), from those of X."""
+        return (coef - self.origin) @ np.linalg.pinv(self.to_coef, 0).mT
+
     def cross_products(self, information: Array, centred: bool) -> Array:
         """C = X'QX from U'QU (D, R, p, p); ``centred``, it is Cij - Ci0 C0j / C00."""
         root = self.root[:, None]

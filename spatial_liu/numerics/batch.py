@@ -15,6 +15,12 @@ import numpy as np
 from scipy import sparse
 
 Array = np.ndarray
+BLOCK_ROWS = 2048
+
+
+def row_blocks(rows: int) -> list[slice]:
+    """Short enough that several steps on one stay inside the cache."""
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
 
 
 def dot(left: Array, right: Array) -> Array:

@@ -52,9 +52,13 @@ class Projection:
         return dot(self.distance, self.distance) / self.source.scale
 
     @property
+    def coef(self) -> Array:
+        moved = self.source.coef - times(self.removed_cov_root, self.distance)
+        return np.where(self.restriction.kept, moved, 0.0)
+
+    @property
     def estimate(self) -> Estimate:
-        kept = self.restriction.kept
-        coef = np.where(kept, self.source.coef - times(self.removed_cov_root, self.distance), 0.0)
+        kept, coef = self.restriction.kept, self.coef
         root = (self.source.root - self.removed_cov_root @ self.axes.mT) * kept[:, None]
         return replace(
             self.source, coef=coef, root=root, loglik=np.nan * self.source.loglik, peak=None

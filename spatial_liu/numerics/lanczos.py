@@ -52,10 +52,20 @@ def square_root(apply: Callable[[Array], Array], start: Array, steps: int = 120)
     return weighted_sum(loads, basis)
 
 
-def match_moments(values: Array, weights: Array, moments: Array) -> Array:
-    """Tilt the weights so that they give the known traces of the first powers exactly."""
-    unit = np.abs(values).max() or 1.0
-    powers = np.vander(values / unit, len(moments), increasing=True)
-    missing = moments / unit ** np.arange(len(moments)) - weights @ powers
-    tilt = np.linalg.lstsq(powers.T * weights @ powers, missing, rcond=1e-10)[0]
-    return weights * (1 + powers @ tilt)
+def _noise(weights: Array) -> Array:
+    """The scale of a probe's error in each node's count of eigenvalues. It may miss a lone one."""
+    return np.sqrt(np.abs(weights) + 1)[:, None]
+
+
+def match_traces(weights: Array, functions: Array, traces: Array) -> Array:
+    """Tilt the weights, as little as can be, to give the known traces of (nodes, k) functions."""
+    noise = _noise(weights)
+    tilt = np.linalg.lstsq((noise * functions).T, traces - weights @ functions, rcond=1e-13)[0]
+    return weights + noise[:, 0] * tilt
+
+
+def trace_errors(weights: Array, known: Array, wanted: Array) -> Array:
+    """The standard errors of the ``wanted`` functions' traces, given those of the ``known``."""
+    known, wanted = (_noise(weights) * functions for functions in (known, wanted))
+    rest = wanted - known @ np.linalg.lstsq(known, wanted, rcond=1e-13)[0]
+    return np.sqrt(2) * np.linalg.norm(rest, axis=0)

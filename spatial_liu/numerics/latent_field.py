@@ -7,6 +7,7 @@ from scipy import sparse
 
 from .batch import Array
 from .cholesky import entry_rows, lower_triangle
+from .dense_factor import DENSE_BELOW, DenseFactor
 from .precision import Precision
 from .supernodes import InverseDiagonal
 
@@ -27,7 +28,10 @@ class LatentField:
         self._on_diagonal = np.flatnonzero(pattern.indices == entry_rows(pattern))
         self._lower = pattern.data.copy()
         self._lower[self._on_diagonal] = self.own_links
-        self._sum = InverseDiagonal(pattern, self._values(self.high * (1 - 1e-6), 0.0))
+        generic = self._values(self.high * (1 - 1e-6), 0.0)
+        self._sum = (
+            DenseFactor(pattern) if self.n < DENSE_BELOW else InverseDiagonal(pattern, generic)
+        )
         self._prior = self._sum.twin()
         self._prior_at: tuple[float, float] | None = None
 

@@ -10,7 +10,7 @@ from ..errors import InputError
 from .batch import Array, Memo, scaled
 from .cholesky import Factoriser, NotPositiveDefinite, entry_rows, lower_triangle
 from .interval import Interval, Table
-from .lanczos import match_moments, probe, quadrature
+from .lanczos import match_traces, probe, quadrature
 
 EIGENVALUES_UP_TO = 250
 LANCZOS_STEPS = 30
@@ -132,18 +132,26 @@ class LogDet:
         extremes = [1 / self.ends[end] for end in ends]
         return Spectrum(np.append(values, extremes), np.append(weights, np.ones(len(ends))))
 
+    def moments(self, values: Array) -> tuple[Array, Array]:
+        """The first three powers of a guess's values, and the true traces of those powers."""
+        units = (np.abs(values).max() or 1.0) ** np.arange(3)
+        return np.vander(values, 3, increasing=True) / units, self._traces / units
+
     @cached_property
     def _sketch(self) -> Spectrum:
         W = self._standardised(self.links)
         if not self.symmetric:
             # This stand-in has the same tr(W²) and no larger spectral radius.
             W = W.multiply(W.T).sqrt().tocsr()
+        self._traces = np.array([self.n, W.trace(), W.data @ W.data])
         start, ones = probe(self.n), 0
         if self.perron is not None:
             start, ones = self.perron.remove(start)
         values, weights = quadrature(W.__matmul__, start, LANCZOS_STEPS)
-        traces = np.array([self.n, W.trace(), W.data @ W.data]) - ones
-        weights = match_moments(values, weights * traces[0], traces)
+        powers, traces = self.moments(np.append(values, 1.0) if ones else values)
+        weights = match_traces(
+            weights * (self.n - ones), powers[: len(values)], traces - ones * powers[-1]
+        )
         if ones:
             values, weights = np.append(values, 1.0), np.append(weights, ones)
         return Spectrum(values, weights)

@@ -23,6 +23,7 @@ PLATEAU = 12.0  # beyond this t a peak must beat the end by more than rounding
 ENDING = np.array([16, REACH])
 ROUNDING = 1e-5
 MAX_ANCHORS = 30
+NARROW = 0.25  # a standard error of t
 
 Curve = Callable[[Array], Array]
 
@@ -52,7 +53,15 @@ class Peak:
     @property
     def is_narrow(self) -> bool:
         """Whether all the likely rho are close enough to the peak for its anchors to serve."""
-        return self.error_in_t < 0.25
+        return self.error_in_t < NARROW
+
+    @property
+    def scan(self) -> Array:
+        """Where to look for a related fit's peak: if these are sharp, only sparsely elsewhere."""
+        t = self.interval.t(self.rho).reshape(-1, 1)
+        if (self.curvature.reshape(-1, 1) * self.interval.slope(t) ** 2 < NARROW**-2).any():
+            return GRID
+        return GRID[(np.abs(GRID - t) < 1).any(axis=0) | (np.arange(len(GRID)) % 10 == 0)]
 
     @property
     def error_in_t(self) -> float:
@@ -73,7 +82,8 @@ def maximise(
     if multimodal or logdet.spectrum is not None:
         return _Search(likelihood, logdet.interval(), None).on_table()
     if repeated:
-        return _Search(likelihood, logdet.interval(), logdet.guess(BOTH_ENDS)).on_table()
+        grid = GRID if after is None else after.scan
+        return _Search(likelihood, logdet.interval(), logdet.guess(BOTH_ENDS), grid).on_table()
     anchors, exact_ends = (
         ((), frozenset[int]()) if after is None else (after.anchors, after.exact_ends)
     )
@@ -89,26 +99,28 @@ def maximise(
 class _Search:
     """The candidate peaks of a batch, as flat arrays. Without a guess, the scan is exact."""
 
-    def __init__(self, likelihood: Likelihood, interval: Interval, guess: Curve | None) -> None:
+    def __init__(
+        self, likelihood: Likelihood, interval: Interval, guess: Curve | None, grid: Array = GRID
+    ) -> None:
         self.likelihood, self.interval = likelihood, interval
         logdet = likelihood.logdet
-        values = likelihood(interval.rho(GRID)[None, None], guess or logdet.table)
+        values = likelihood(interval.rho(grid)[None, None], guess or logdet.table)
         self.shape = values.shape[:2]
-        values = np.nan_to_num(values.reshape(-1, len(GRID)), nan=-1e300)
+        values = np.nan_to_num(values.reshape(-1, len(grid)), nan=-1e300)
         rises = values[:, 1:] > values[:, :-1]
         edge = np.ones((len(values), 1), dtype=bool)
         member, at = np.nonzero(np.hstack([edge, rises]) & np.hstack([~rises, edge]))
 
-        before, after = np.maximum(at - 1, 0), np.minimum(at + 1, len(GRID) - 1)
+        before, after = np.maximum(at - 1, 0), np.minimum(at + 1, len(grid) - 1)
         height = values[member, at]
         left, right = height - values[member, before], height - values[member, after]
         margin = 0 if guess is None else np.sqrt(logdet.n) if logdet.symmetric else logdet.n / 20
         hopeful = height + (left + right) / 2 + margin >= values.max(axis=1)[member]
-        back, ahead = GRID[at] - GRID[before], GRID[after] - GRID[at]
+        back, ahead = grid[at] - grid[before], grid[after] - grid[at]
         vertex = (left * ahead**2 - right * back**2) / (2 * (left * ahead + right * back) + 1e-300)
 
-        self.member, self.t = member[hopeful], (GRID[at] + vertex)[hopeful]
-        self.low, self.high = GRID[before][hopeful], GRID[after][hopeful]
+        self.member, self.t = member[hopeful], (grid[at] + vertex)[hopeful]
+        self.low, self.high = grid[before][hopeful], grid[after][hopeful]
         if guess is not None:
             self.t = self.t.clip(-RESOLVED, RESOLVED)
             self.low[:], self.high[:] = -REACH, REACH
@@ -127,7 +139,10 @@ class _Search:
         """Climb, factorise where the climb ends, and climb again until nothing is in doubt."""
         t = self.t[row]
         if not (np.abs(self.interval.t(np.array(anchored.anchors)) - t) < 0.5).any():
-            anchored.add(t)
+            if abs(t) < RESOLVED - 2:
+                self.low[row], self.high[row] = t - 0.5, t + 0.5
+                self._climb(np.array([row]), anchored.logdet.guess(anchored.exact_ends))
+            anchored.add(t := self.t[row])
         for _ in range(MAX_ANCHORS):
             anchored.focus(t)
             self.low[row], self.high[row] = max(t - 2, -REACH), min(t + 2, REACH)

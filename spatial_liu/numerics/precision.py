@@ -18,6 +18,12 @@ from .triangular import TriangularFactor
 
 Style = Literal["row", "raw", "leroux"]
 Operators = tuple[sparse.csr_array | None, ...]
+EVERY_SITE = slice(None)
+
+
+def joined(sides: list[Columns]) -> list[Array]:
+    """[U r] of one design, under each operator."""
+    return [np.hstack([U[0], r[0]]) for U, r in sides]
 
 
 def images(operators: Operators, columns: Columns) -> list[Columns]:
@@ -89,14 +95,18 @@ class Precision:
         """From columns that have been through the operators."""
         return Moments.polynomial(left, right, self.origin)
 
-    def images_of(self, right: list[Columns], sites: Array | slice) -> Array:
-        """(K, sites, p + R): the terms of Q [U r] at these sites, for one design."""
-        joined = [np.hstack([U[0], r[0]]) for U, r in right]
-        images = np.zeros((self.powers.degree + 1, *joined[0][sites].shape))
-        for i, left in enumerate(self.left):
-            for j, image in enumerate(joined):
-                images[i + j] += image[sites] if left is None else left[:, sites].T @ image
+    def images_of(self, right: list[Array], sites: Array | slice = EVERY_SITE) -> Array:
+        """(K, sites, k): the terms of Q Z at these sites, from Z under each right operator."""
+        images = np.zeros((self.powers.degree + 1, *right[0][sites].shape))
+        for i, left in enumerate(self._transposes):
+            rows = left if left is None or sites is EVERY_SITE else left[sites]
+            for j, image in enumerate(right):
+                images[i + j] += image[sites] if rows is None else rows @ image
         return images
+
+    @cached_property
+    def _transposes(self) -> Operators:
+        return tuple(None if left is None else sparse.csr_array(left.T) for left in self.left)
 
     def other_logdet(self, rho: Array, members: Members = EVERY) -> Array | float:
         """The part of log|Q| that is not the graph's."""
@@ -104,14 +114,12 @@ class Precision:
 
     def conditional_errors(self, residuals: Array) -> Callable[[float], Array]:
         """As a function of rho: (n, k) residuals less their prediction from the other sites."""
-        images = [on_sites(each, residuals[None])[0] for each in self.right]
+        images = self.images_of([on_sites(each, residuals[None])[0] for each in self.right])
 
         def errors(rho: float) -> Array:
-            weights, scales = self.weights(rho), 1 / self.diagonal(rho)
-            image = weighted_sum(weights, images)
-            if self.left is not self.right:
-                return image * scales[:, None]
-            return scaled(sparse.csr_array(self.filter(rho).T), scales) @ image
+            image = np.tensordot(self.weights(rho), images, 1)
+            image /= self.diagonal(rho)[:, None]
+            return image
 
         return errors
 

@@ -15,7 +15,7 @@ from .cholesky import Factoriser, entry_rows, lower_triangle
 from .interval import Span, Table
 from .lanczos import probe, square_root
 from .moments import Columns, Moments, Products
-from .precision import Precision, error_table, independent, tabulated_errors
+from .precision import Precision, error_table, independent, joined, tabulated_errors
 from .small_gaps import GapMoments, SmallGaps, is_small
 from .triangular import TriangularFactor
 
@@ -138,7 +138,7 @@ class SchurComplement:
         """From columns on every site that have been through the left and the right operators."""
         if self._small is not None and sides[0][0][1].shape[-1] == 1:
             return self._small.moments_of(*sides)
-        images = self.full.images_of(sides[1], ~self.observed)
+        images = self.full.images_of(joined(sides[1]), np.flatnonzero(~self.observed))
         term = partial(self._products, self.full.moments_of(*sides), images)
         terms = Memo(term)
         if self.table.witness is None:
@@ -155,7 +155,7 @@ class SchurComplement:
     def _products(self, whole: Moments, images: Array, node: float) -> Products:
         rho = float(self.interval.rho(node))
         weights, p = self.full.weights(rho), whole.terms[0].xx.shape[-1]
-        image = weighted_sum(weights, images)
+        image = np.tensordot(weights, images, 1)
         solved, self._hidden_logdets[node] = self.unobserved.solve(rho, image)
         hidden = Products.of(*((x[None, :, :p], x[None, :, p:]) for x in (image, solved)))
         terms = [whole.terms[k] for k in range(len(weights))]
@@ -179,12 +179,15 @@ class SchurComplement:
         return self.full.constant - weights @ np.array([self._hidden_logdets[k] for k in nodes])
 
     def conditional_errors(self, residuals: Array) -> Callable[[float], Array]:
-        images = [term @ residuals for term in self._own_terms]
+        images = np.array([term @ residuals for term in self._own_terms])
+        hidden = np.array([term @ residuals for term in self.unobserved.outer])
 
         def errors(rho: float) -> Array:
-            weighted = self.unobserved.coupling(rho).T @ self.unobserved.expected(rho, residuals)
-            weighted += weighted_sum(self.full.weights(rho), images)
-            return weighted / self.diagonal(rho)[:, None]
+            weights, coupling = self.full.weights(rho), self.unobserved.coupling(rho)
+            image = np.tensordot(weights, images, 1)
+            image -= coupling.T @ self.unobserved.solve(rho, np.tensordot(weights, hidden, 1))[0]
+            image /= self.diagonal(rho)[:, None]
+            return image
 
         return errors
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .batch import EVERY, Array, Members, dot, inverse_root
 from .moments import Columns, Moments, Products
-from .precision import Precision
+from .precision import Precision, joined
 
 
 def is_small(full: Precision, sites: int) -> bool:
@@ -55,7 +55,7 @@ class SmallGaps:
 
     def moments_of(self, left: list[Columns], right: list[Columns]) -> "GapMoments":
         """From columns on every site that have been through the operators."""
-        images = self.full.images_of(right, slice(None))[:, self.hidden].swapaxes(0, 1)
+        images = self.full.images_of(joined(right))[:, self.hidden].swapaxes(0, 1)
         if self.rotation is not None:
             images = self.rotation.mT[:, None] @ images
         p = right[0][0].shape[-1]

@@ -7,6 +7,7 @@ leaves or joins the subspace with it, and a step is a rank-one update of all tho
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
 from .batch import Array, dot, ratio, times
 from .interval import LAGRANGE, STENCIL
@@ -28,20 +29,36 @@ def highest(values: Array) -> Array:
     return np.maximum(np.polynomial.polynomial.polyval(x, powers, tensor=False), powers[0])
 
 
+def _changes(directions: Array, loads: Array) -> Array:
+    """In the sum of squares, as each direction (..., p, p) leaves or joins."""
+    return ratio(times(directions, loads) ** 2, np.vecdot(directions, directions))
+
+
+def _add_outer(matrices: Array, left: Array, right: Array) -> None:
+    """In place, for (R, p, p) and two (R, p). BLAS needs no second copy of a large matrix."""
+    if matrices.shape[-1] < 64:
+        matrices += left[..., None] * right[:, None]
+        return
+    for matrix, column, row in zip(matrices, left, right, strict=True):
+        scipy.linalg.blas.dger(1.0, row, column, a=matrix.T, overwrite_a=True)
+
+
 class Subsets:
     """R responses, each with its own current model, at G values of rho. All start full."""
 
     def __init__(
-        self, root: Array, columns: Array, loads: Array, sse: Array, loglik: Array, n: int
+        self, root: Array, columns: Array | None, loads: Array, sse: Array, loglik: Array, n: int
     ) -> None:
         """Row j of ``root`` and of ``columns``, (G, p, p), belongs to coefficient j.
 
         root root' is C⁻¹, columns is the inverse of root', and root · ``loads`` (R, G, p) is b.
+        Without ``columns``, a dropped column cannot come back.
         """
         self.root, self.columns, self.loads, self.n = root, columns, loads, n
         self.sse, self.rest = sse.copy(), loglik + n / 2 * np.log(sse)
         self.directions = np.repeat(root[None], len(loads), axis=0)
         self.inside = np.ones((len(loads), root.shape[1]), dtype=bool)
+        self.changes = _changes(self.directions, loads)
 
     def _loglik(self, sse: Array) -> Array:
         """From (R, models, G)."""
@@ -52,8 +69,8 @@ class Subsets:
 
     def neighbours(self, terms: Sequence[Sequence[int]], allowed: Array) -> Array:
         """(R, terms): the log-likelihood with each term dropped, or added if it is out."""
-        along, firsts = times(self.directions, self.loads), [columns[0] for columns in terms]
-        changes = ratio(along**2, dot(self.directions, self.directions))[..., firsts]
+        firsts = [columns[0] for columns in terms]
+        changes = self.changes[..., firsts]
         for k, columns in enumerate(terms):
             if len(columns) > 1 and allowed[:, k].any():
                 axes = np.linalg.qr(self.directions[:, :, columns].mT)[0]
@@ -64,7 +81,7 @@ class Subsets:
     def keep(self, responses: Array) -> None:
         """Forget the others."""
         if not responses.all():
-            for name in ("directions", "inside", "loads", "sse", "rest"):
+            for name in ("directions", "changes", "inside", "loads", "sse", "rest"):
                 setattr(self, name, getattr(self, name)[responses])
 
     def toggle(self, columns: Array) -> None:
@@ -82,10 +99,16 @@ class Subsets:
             self.directions[every[moving], :, column[moving]] = 0
             # Directions on the side that loses ``unit`` shed it, and those on the other gain it.
             by_node = unit.swapaxes(0, 1)
-            gained = (by_node @ self.columns.mT if drops.any() else 0 * by_node).swapaxes(0, 1)
+            gained = np.zeros_like(unit)
+            if self.columns is not None and drops.any():
+                gained = (by_node @ self.columns.mT).swapaxes(0, 1)
             if not drops.all():
                 gained[~drops] = (by_node[:, ~drops] @ self.root.mT).swapaxes(0, 1)
-            sheds = (self.inside == drops[:, None])[:, None]
-            shares = np.where(sheds, -times(self.directions, unit), gained)
-            for node in range(len(by_node)):
-                self.directions[:, node] += shares[:, node, :, None] * unit[:, node, None]
+            sheds = self.inside == drops[:, None]
+            # One node at a time, so that a wide model's passes over it stay inside the cache.
+            for node, (own, axis) in enumerate(
+                zip(self.directions.swapaxes(0, 1), by_node, strict=True)
+            ):
+                shares = np.where(sheds, -times(own, axis), gained[:, node])
+                _add_outer(own, shares, axis)
+                self.changes[:, node] = _changes(own, self.loads[:, node])
