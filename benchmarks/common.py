@@ -20,13 +20,15 @@ PAPER_GRID = {
 }
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The median wall time."""
+def seconds(
+    work: Callable[[], object], repeats: int = 3, clock: Callable = time.perf_counter
+) -> float:
+    """The median time."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return float(np.median(times))
 
 

@@ -13,11 +13,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import links_of, peak_megabytes, show
+from common import links_of, peak_megabytes, seconds, show
 from count_data import World
 from scipy import sparse
 
@@ -33,13 +33,7 @@ def problem(n: int) -> tuple[World, np.ndarray, np.ndarray]:
     return world, world.draw(X @ np.linspace(0.2, -0.1, 5), rng)[0], X
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return float(np.median(times))
+cpu_seconds = partial(seconds, clock=time.process_time)
 
 
 def peer(name: str, world: World, y: np.ndarray, X: np.ndarray, rho: float, folder: str) -> dict:

@@ -99,6 +99,8 @@ def in_python(build: Callable, new: object, folder: Path, has_map: bool) -> dict
             f"bootstrap{name}, {REPLICATES}",
             partial(each.shrink(keep=KEEP).bootstrap, REPLICATES, seed=1),
         )
+    step(f"bootstrap, wild, {REPLICATES}", partial(est.bootstrap, REPLICATES, seed=1, wild=True))
+    step("bootstrap, Poisson, 4", partial(counts.shrink(keep=KEEP).bootstrap, 4, seed=1))
     step("cross-validate, 10 folds", partial(est.cross_validate, seed=1))
     step("cross-validate, blocks", partial(est.cross_validate, blocks=True))
     step("predict, new rows too", lambda: (est.predict(), est.predict(new)))
@@ -106,6 +108,7 @@ def in_python(build: Callable, new: object, folder: Path, has_map: bool) -> dict
     step("trend intervals", partial(fit.predict_interval, kind="trend"))
     step("diagnostics", fit.diagnostics)
     step("compare, combine", lambda: (sl.compare(fit, error, ols), fit.combine()))
+    step("side by side", partial(sl.side_by_side, fit, est, ols))
     step("risk curves", lambda: est.risk().table)
     step(f"simulate, 7 x {REPLICATES}", partial(est.simulate, reps=REPLICATES, seed=1))
     step("profile plot", partial(drawn, fit.plot))

@@ -94,6 +94,10 @@ class Model:
         """Makers of other models of the same data and weights, whose likelihoods compare."""
         return []
 
+    def trials_of(self, new: Any) -> Array | None:
+        """Those that rows given for prediction bring, in a model that has any."""
+        return None
+
     def rebuilt(self, design: Design) -> Self:
         """In place: for other rows, with weights by ``weights_rule``."""
         raise NotImplementedError

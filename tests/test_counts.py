@@ -463,3 +463,11 @@ def test_a_true_sub_model_survives_smooth_columns_on_a_smooth_field():
         pvalues.append([est.test.pvalue, est.pvalue])
     printed, pretest = (np.array(pvalues) < 0.05).mean(axis=0)
     assert printed < 0.11 < 0.2 < pretest
+
+
+def test_a_binomial_what_if_takes_its_trials_from_the_rows(counties):
+    fit = sl.BinomialCAR.from_formula("SID74 ~ AREA", counties, trials="BIR74").fit()
+    doubled = counties.assign(BIR74=2 * counties["BIR74"])[::-1]
+    assert_allclose(fit.predict(doubled)[::-1], 2 * fit.predict())
+    assert_allclose(fit.predict_interval(doubled)[::-1], 2 * fit.predict_interval())
+    assert_allclose(fit.predict(doubled.drop(columns="BIR74"))[::-1], fit.predict())

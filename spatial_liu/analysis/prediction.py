@@ -9,13 +9,13 @@ import pandas as pd
 from ..display import plots
 from ..errors import InputError
 from ..families.sample import Rows, Sample
-from ..inputs.same_sites import own_sites
 from ..model import Model
 from ..numerics.batch import Array
 from ..options import MapSubject, Predictor, ResidualKind, level, one_of
 from ..results.coefficients import Coefficients
 from .adjoining import joined
 from .risks import risk_layer, risks_of, smoothed_table
+from .same_sites import own_sites
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,9 +55,9 @@ class Predictions:
         if sites is not None:
             order = np.argsort(sites)
             X = X[order] if lags is None else lags.applied(X[order])
-            return _Request(
-                sample, Rows(X, offset[order], True), conditional, pd.Series(sites, index)
-            )
+            trials = self.model.trials_of(new)
+            rows = Rows(X, offset[order], True, None if trials is None else trials[order])
+            return _Request(sample, rows, conditional, pd.Series(sites, index))
         places = pd.Series(range(len(X)), index)
         if not needs_map and not (kind == "conditional" and spatial):
             return _Request(sample, Rows(X, offset, on_map=False), False, places)

@@ -11,7 +11,7 @@ from ..analysis.fit import Fit
 from ..analysis.impacts import KINDS
 from ..errors import InputError
 from ..report.export import write_folder
-from ..report.findings import Findings, with_peers
+from ..report.findings import Findings, validated
 from ..report.terminal import terminal_text
 from .shared_options import plain, running, with_options
 
@@ -47,8 +47,7 @@ def analyse(
             options["bootstrap"], reselect=options["reselect"], **running(options)
         )
     if folds or (options["out"] and est.default != "ml"):
-        folds = {"folds": min(10, fitted.n)} | folds
-        validation = est.cross_validate(**folds, estimators=with_peers(est), **running(options))
+        validation = validated(est, **folds, **running(options))
     command = shlex.join(["spatial-liu", *click.get_current_context().obj])
     found = Findings(
         fitted,

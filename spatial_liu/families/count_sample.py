@@ -80,6 +80,8 @@ class CountSample(Sample):
         return means - counts.offset, variances
 
     def _sizes(self, rows: Rows) -> Array | float:
+        if rows.trials is not None:
+            return rows.trials
         return self.trials if rows.on_map else 1.0
 
     def predict(self, rows: Rows, coef: Array, rho: float, conditional: bool) -> Array:

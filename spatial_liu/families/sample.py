@@ -71,6 +71,7 @@ class Rows(NamedTuple):
     X: Array
     offset: Array
     on_map: bool
+    trials: Array | None = None  # if they are not the fitted ones
 
 
 class Band(NamedTuple):

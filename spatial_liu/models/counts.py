@@ -15,7 +15,7 @@ from ..families.count_laws import Binomial, Poisson
 from ..families.count_sample import CountSample
 from ..inputs.design import Design, design_from_arrays, row_values
 from ..inputs.lags import Durbin
-from ..inputs.names import listed
+from ..inputs.names import folded, listed
 from ..numerics.batch import Array
 from ..numerics.latent_field import LatentField
 from ..numerics.precision import Adjacency, Style, car
@@ -114,6 +114,7 @@ class BinomialCAR(SpatialRegression):
     """
 
     title, styles, needs_symmetry = "Binomial CAR", ("leroux", "row", "raw"), True
+    trials_column: str | None = None
 
     def __init__(
         self,
@@ -189,9 +190,17 @@ class BinomialCAR(SpatialRegression):
         options = {"offset": offset, "missing": missing, "allow_values": allow_values}
         design = formula_design(formula, data, callers_names(), id=id, **options)
         model.trials = _read_trials(trials, design, data)
+        model.trials_column = trials if isinstance(trials, str) else None
         return model.build(
             design, w, style, durbin, symmetrize=symmetrize, snap=snap, gwt_values=gwt_values
         )
+
+    def trials_of(self, new: Any) -> Array | None:
+        if self.trials_column is None or not isinstance(new, pd.DataFrame):
+            return None
+        if folded(self.trials_column) not in map(folded, new.columns):
+            return None
+        return row_values(self.trials_column, "trials", new, new.index, self.design.no_data)
 
     def make_sample(self, design: Design, adjacency: Adjacency) -> CountSample:
         _check_counts(design)

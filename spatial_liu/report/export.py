@@ -19,7 +19,7 @@ from ..results.bootstrap import Bootstrap
 from ..results.cross_validation import CrossValidation
 from ..writing import refuse_overwriting, refuse_unwritable, staged
 from . import manifest, repeat
-from .findings import Findings, with_peers
+from .findings import Findings, validated
 from .impacts_section import impacts_table
 from .page import page
 from .reading import reading
@@ -127,7 +127,7 @@ def write_report(
         raise InputError("The report needs to refit the model. Fit it with spatial_liu instead.")
     seed = Runner.of(seed).seed
     if est is not None and est.default != "ml" and cross_validation is None:
-        cross_validation = est.cross_validate(min(10, fit.n), seed=seed, estimators=with_peers(est))
+        cross_validation = validated(est, seed=seed)
     source = fit.model.design.source
     read = () if source is None else source.attrs.get("files", ())
     files = tuple(path.name for path in protected) or tuple(read)

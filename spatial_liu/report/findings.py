@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from ..analysis.fitted import FittedModel
 from ..analysis.shrinkage import Shrinkage
 from ..comparison import compare
 from ..errors import InputError
-from ..estimators.registry import BUILT_IN, PEERS, EstimatorLike
+from ..estimators.registry import BUILT_IN, PEERS
 from ..model import Model
 from ..results.bootstrap import Bootstrap
 from ..results.cross_validation import CrossValidation
@@ -22,10 +22,11 @@ REFITS_UP_TO = 30_000  # sites; beyond this, other models and the wild bootstrap
 WILD_REPLICATES = 2000
 
 
-def with_peers(est: Shrinkage) -> list[EstimatorLike]:
-    """Referees ask for ridge and the lasso."""
+def validated(est: Shrinkage, **options: Any) -> CrossValidation:
+    """A report's cross-validation. Referees ask for ridge and the lasso."""
     own = [x.name if x.name in BUILT_IN else x for x in est.definitions]
-    return [*own, *(name for name in PEERS if name not in est.estimators)]
+    estimators = [*own, *(name for name in PEERS if name not in est.estimators)]
+    return est.cross_validate(**{"folds": min(10, est.full.n)} | options, estimators=estimators)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatial_liu.errors import InputError
-from spatial_liu.inputs.arrays import is_pandas
-from spatial_liu.inputs.columns import geometry_of
-from spatial_liu.inputs.design import Design
-from spatial_liu.inputs.ids import locate
+from ..errors import InputError
+from ..inputs.arrays import is_pandas
+from ..inputs.columns import geometry_of
+from ..inputs.design import Design
+from ..inputs.ids import locate
 
 
 def own_sites(
