@@ -40,9 +40,10 @@ def choose(name: str, value: Option, options: Iterable[Any]) -> Option:
     if any(isinstance(value, type(option)) and value == option for option in options):
         return value
     allowed = ", ".join(repr(option) for option in options)
-    raise InputError(
-        f"{name} must be one of {allowed}, not {value!r}. {nearest(value, options)}".rstrip()
-    )
+    if len(options) == 1:
+        raise InputError(f"{name} can only be {allowed} here, not {value!r}.")
+    hint = nearest(value, options)
+    raise InputError(f"{name} must be one of {allowed}, not {value!r}. {hint}".rstrip())
 
 
 def find_column(name: Any, columns: Iterable[Any], where: str) -> Any:
