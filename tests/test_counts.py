@@ -470,4 +470,7 @@ def test_a_binomial_what_if_takes_its_trials_from_the_rows(counties):
     doubled = counties.assign(BIR74=2 * counties["BIR74"])[::-1]
     assert_allclose(fit.predict(doubled)[::-1], 2 * fit.predict())
     assert_allclose(fit.predict_interval(doubled)[::-1], 2 * fit.predict_interval())
+    assert_allclose(fit.predict(doubled[-3:]), 2 * fit.predict(kind="trend")[2::-1])
+    with pytest.raises(sl.InputError, match="negative"):
+        fit.predict(counties.assign(BIR74=-3))
     assert_allclose(fit.predict(doubled.drop(columns="BIR74"))[::-1], fit.predict())

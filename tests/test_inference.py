@@ -175,3 +175,11 @@ def test_a_bootstraps_interval_allows_for_the_doubt_about_rho(wild):
     share = studies[0].std_errors["ml"] / fits[1].std_errors * np.sqrt(45 / 49) if wild else 1
     assert_allclose(ours, (own * np.minimum(share, 1)).dropna())
     assert (plain < 0.8 * own).all()
+
+
+def test_the_summary_names_the_columns_that_doubt_about_rho_widens():
+    rng, links = np.random.default_rng(0), grid(7)
+    X = np.c_[rng.normal(size=49), np.arange(49) // 7]
+    fit = sl.CAR(rng.normal(size=49), X, links, style="leroux").fit()
+    assert "makes the errors of x2 up to" in " ".join(fit.summary().split())
+    assert "Doubt" not in fit.model.fit(cov_type="asymptotic").summary()

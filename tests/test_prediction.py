@@ -240,3 +240,10 @@ def test_bare_rows_of_the_maps_length_are_its_own_only_on_evidence():
         fit.predict(X + 1)
     assert_allclose(fit.predict(X + 1, kind="conditional") - fit.predict(), fit.params[1:].sum())
     assert_allclose(fit.predict(X + 1, kind="trend"), with_ones(X + 1) @ fit.params)
+
+
+def test_the_maps_own_shapes_are_recognised_without_their_ids():
+    tracts = sl.load_dataset("boston")
+    tracts = tracts.set_index("t" + tracts.index.astype(str))
+    fit = sl.CAR.from_formula("CMEDV ~ RM", tracts).fit()
+    assert_allclose(fit.predict(tracts[::-1].reset_index(drop=True)), fit.predict()[::-1])

@@ -14,6 +14,7 @@ from ..display.summary import Summary
 from ..errors import InputError
 from ..evaluation.diagnose import diagnose
 from ..families.problem import Test
+from ..inputs.names import listed
 from ..inputs.restrictions import read_restriction
 from ..model import Model
 from ..numerics.batch import dot
@@ -211,6 +212,7 @@ class FittedModel(Coefficients, Generic[ModelT_co]):
             "lower and upper are the ends of 95% intervals. " * with_tables + self.inference.note
         ]
         notes += [*[AT_BOUND] * self.at_bound, *design.notes]
+        notes += self._widening_notes()
         if model.sample.feeds_back:
             notes.append("A coefficient is not a covariate's whole effect here: see impacts().")
         if self.rho is not None and not self.has_profile:
@@ -223,6 +225,17 @@ class FittedModel(Coefficients, Generic[ModelT_co]):
         has_ratios = model.sample.ratio is not None and self.problem.slopes.any()
         tables = [self.table, self.ratios()] if has_ratios else [self.table]
         return Summary.of(title, facts | self.likelihood_facts, tables * with_tables, notes)
+
+    def _widening_notes(self) -> list[str]:
+        factors = (self.std_errors / self.estimate.std_errors[0, 0])[self.problem.slopes]
+        wide = factors[factors > 1.5].sort_values(ascending=False)
+        if self.rho is None or self.model.sample.feeds_back or wide.empty:
+            return []
+        return [
+            f"Doubt about rho makes the errors of {listed(wide.index)} up to {wide.max():.1f} "
+            "times those at the fitted rho. On a small map, a column that varies smoothly is hard "
+            "to tell from spatial dependence."
+        ]
 
     def _profile_facts(self) -> dict[str, object]:
         profile = self._profile

@@ -51,16 +51,16 @@ class Predictions:
         X, offset, index = design.encode(new, offset)
         offset = np.zeros(len(X)) if offset is None else offset
         lags, needs_map = self.model.spillovers, self.model.has_spillovers
+        trials = self.model.trials_of(new)
         sites = own_sites(design, new, X, index, kind if spatial or needs_map else "trend")
         if sites is not None:
             order = np.argsort(sites)
             X = X[order] if lags is None else lags.applied(X[order])
-            trials = self.model.trials_of(new)
             rows = Rows(X, offset[order], True, None if trials is None else trials[order])
             return _Request(sample, rows, conditional, pd.Series(sites, index))
         places = pd.Series(range(len(X)), index)
         if not needs_map and not (kind == "conditional" and spatial):
-            return _Request(sample, Rows(X, offset, on_map=False), False, places)
+            return _Request(sample, Rows(X, offset, False, trials), False, places)
         sample = joined(self.model, new, X, offset).sample
         if not sample.allows(self.rho):
             raise InputError(
@@ -75,7 +75,7 @@ class Predictions:
         sample, rows, conditional, places = self._request(new, kind, offset)
         values = sample.predict(rows, self.coef, self.rho, conditional)
         name = f"{'conditional' if conditional else 'trend'} prediction"
-        name += " for one trial" * (not rows.on_map and not sample.extends)
+        name += " for one trial" * (not (rows.on_map or sample.extends) and rows.trials is None)
         return pd.Series(values[places], places.index, name=name)
 
     def interval(self, new: Any, kind: Predictor | None, offset: Any, alpha: float) -> pd.DataFrame:

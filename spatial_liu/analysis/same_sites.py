@@ -26,15 +26,16 @@ def own_sites(
     ids, own = index, design.index
     if isinstance(new, pd.DataFrame) and design.ids.name in new.columns:
         ids, own = pd.Index(new[design.ids.name]), design.ids
+    geometry = geometry_of(new)
+    has_shapes = design.geometry is not None and geometry is not None
     if not (design.labelled and is_pandas(new)) or ids.equals(own):
         sites = np.arange(n)
     elif not (ids.is_unique and own.is_unique) or ((sites := locate(ids, own)) < 0).any():
-        return None
+        return _by_shape(design.geometry, geometry, np.arange(n)) if has_shapes else None
     is_row_number = own.name is None and own.dtype.kind in "iu"
     if design.labelled and is_pandas(new) and not is_row_number:
         return sites
-    geometry = geometry_of(new)
-    if design.geometry is not None and geometry is not None:
+    if has_shapes:
         return _by_shape(design.geometry, geometry, sites)
     if kind == "conditional" or _shares_a_column(design, new, X, sites):
         return sites

@@ -85,7 +85,7 @@ class CountSample(Sample):
         return self.trials if rows.on_map else 1.0
 
     def predict(self, rows: Rows, coef: Array, rho: float, conditional: bool) -> Array:
-        """A row that is not on the map has one trial."""
+        """A row that is not on the map has one trial, unless it brings its own."""
         trend = rows.X @ coef + rows.offset
         if not conditional:
             return self._sizes(rows) * self.law.mean(trend)

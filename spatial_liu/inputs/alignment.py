@@ -205,6 +205,8 @@ def _unmatched(graph: RawGraph, ids: pd.Index, positions: np.ndarray, design: De
     other_fix = "" if graph.is_file else ", or pass w.sparse if its rows are in the data's order"
     if ids.name is not None and graph.first_number is not None:
         other_fix = ", or leave out id= if they number the data's rows"
+        if design.source is not None and len(design.source.attrs.get("files", ())) > 1:
+            other_fix = f", or rebuild the weights on {ids.name}: a join reorders a table's rows"
     if candidates := _matching_columns(graph, design):
         other_fix = f": {listed(candidates)} would match"
     return InputError(

@@ -156,6 +156,8 @@ class Expression:
 
         def column(x: Any) -> pd.Series:
             if np.shape(x) != rows.shape or (is_pandas(x) and not rows.equals(x.index)):
+                if not self.columns:
+                    raise ValueError("it uses no column; put a name such as `2009` in backticks")
                 raise ValueError("it must give one value for each row, with their index or none")
             spread = pd.Series(getattr(x, "array", x))
             if present.all():

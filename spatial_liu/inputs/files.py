@@ -13,7 +13,7 @@ from spatial_liu.inputs.columns import is_geometry
 from spatial_liu.inputs.file_text import existing_path, read_text
 from spatial_liu.inputs.ids import check_ids, locate
 from spatial_liu.inputs.map_files import read_map
-from spatial_liu.inputs.names import choose, find_column, folded, listed
+from spatial_liu.inputs.names import choose, find_column, folded, listed, suggestion
 from spatial_liu.inputs.table_files import parse_delimited, read_workbook
 from spatial_liu.inputs.table_layout import SkipRows, find_layout
 
@@ -131,6 +131,11 @@ def read_data(
     if second is not None and area_ids is not None:
         key = table_id or str(id)
         rows = read(second, key, is_map=False, is_last=True)
+        if table_id is None and folded(key) not in map(folded, rows.columns):
+            raise InputError(
+                f"{second.name} has no column {key!r}. {suggestion(key, rows.columns)} "
+                "If it has another name for the id, pass table_id=."
+            )
         row_ids = _ids(rows, key, second)
         positions = locate(area_ids, row_ids)
         lacking, spare = area_ids[positions < 0], row_ids.delete(positions[positions >= 0])

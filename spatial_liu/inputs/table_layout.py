@@ -27,7 +27,7 @@ _LABELLED_NOTE = re.compile(
 )
 _NOTE = re.compile(r"^[#*©†](?!\d)|^[-=_`]{3}| .* [a-z]\w+\.$")
 # A long name looks like this too.
-_PROSE = re.compile(r":(?: |$)| .*\w{3}\.$|(?: \S+){6}")
+_PROSE = re.compile(r":(?: |$)| .*\w{3}\.$|(?: \S+){6}|^\(?\w\) |^[¹²³⁴]")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.I)
 
 

@@ -89,11 +89,15 @@ class PoissonCAR(SpatialRegression):
         huge = design.observed & (np.abs(rows[2]) > LARGEST_LOG_EXPOSURE)
         fix = "Pass the log of the expected count or population, as in offset(log(expected))."
         _refuse(design, huge, "The offset is too large to be a log", fix)
-        if _is_expected_count(design.y[design.observed], rows[2][design.observed]):
+        is_logged = any("log(" in term for term in design.offset_terms)
+        if not is_logged and _is_expected_count(
+            design.y[design.observed], rows[2][design.observed]
+        ):
             raise InputError(
                 f"The offset looks like an expected count: it adds up to about the total of "
                 f"{design.response}, and fits it better than its exponential does. Pass its log, "
-                "as in offset(log(expected))."
+                "as in offset(log(expected)). If it is a log already, subtract its mean, which "
+                "moves the intercept alone."
             )
         return CountSample(*rows, Poisson(), LatentField(car(adjacency)), np.ones(len(huge)), True)
 
@@ -190,6 +194,12 @@ class BinomialCAR(SpatialRegression):
         options = {"offset": offset, "missing": missing, "allow_values": allow_values}
         design = formula_design(formula, data, callers_names(), id=id, **options)
         model.trials = _read_trials(trials, design, data)
+        if (
+            isinstance(trials, pd.Series)
+            and trials.name in data
+            and trials.equals(data[trials.name])
+        ):
+            trials = str(trials.name)
         model.trials_column = trials if isinstance(trials, str) else None
         return model.build(
             design, w, style, durbin, symmetrize=symmetrize, snap=snap, gwt_values=gwt_values
@@ -200,7 +210,14 @@ class BinomialCAR(SpatialRegression):
             return None
         if folded(self.trials_column) not in map(folded, new.columns):
             return None
-        return row_values(self.trials_column, "trials", new, new.index, self.design.no_data)
+        trials = row_values(self.trials_column, "trials", new, new.index, self.design.no_data)
+        # An unobserved site may lack them, and then has no prediction.
+        if (wrong := (trials < 0) | np.isinf(trials)).any():
+            raise InputError(
+                f"The trials are negative or infinite at ids {listed(new.index[wrong])}. "
+                "Correct them."
+            )
+        return trials
 
     def make_sample(self, design: Design, adjacency: Adjacency) -> CountSample:
         _check_counts(design)

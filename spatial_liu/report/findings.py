@@ -26,7 +26,8 @@ def validated(est: Shrinkage, **options: Any) -> CrossValidation:
     """A report's cross-validation. Referees ask for ridge and the lasso."""
     own = [x.name if x.name in BUILT_IN else x for x in est.definitions]
     estimators = [*own, *(name for name in PEERS if name not in est.estimators)]
-    return est.cross_validate(**{"folds": min(10, est.full.n)} | options, estimators=estimators)
+    options.setdefault("folds", min(10, est.full.n))
+    return est.cross_validate(**options, estimators=estimators)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def _fitted(found: Findings) -> Iterator[str]:
             "band": f"the sites within a distance of {size}",
         }.get(kind, "those of the weights given")
         mutual = (model.weights_rule or {}).get("symmetrize") and kind == "knn"
-        yield f"Neighbours are {neighbours}{', made mutual' * bool(mutual)}."
+        yield f"Neighbours are {neighbours}{', made symmetric' * bool(mutual)}."
 
 
 def _effects(found: Findings) -> pd.DataFrame:
@@ -140,7 +140,7 @@ def _shrinking(found: Findings) -> Iterator[str]:
     if est.insisted:
         clear = _effects(found).query("clear")["covariate"].tolist()
         if insisted := [name for name in est.insisted if name in clear]:
-            yield f"The sub-model drops {listed(insisted)}, but the data insist."
+            yield f"The sub-model drops {listed(insisted)}, but the data show a clear effect."
 
 
 def _worries(found: Findings) -> Iterator[str]:

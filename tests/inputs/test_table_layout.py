@@ -180,3 +180,10 @@ def test_spaces_separate_although_quoted_cells_hold_commas(read_table):
 def test_rows_that_have_slipped(read_table, text, cause):
     with pytest.raises(InputError, match=cause):
         read_table(text)
+
+
+@pytest.mark.parametrize("mark", ["1)", "(1)", "a)", "¹"])
+def test_a_numbered_footnote_is_skipped_only_after_a_gap(read_table, mark):
+    assert_whole(read_table(f"{TABLE}\n{mark} provisional,,\n"))
+    with pytest.raises(InputError, match="may be a note or a site"):
+        read_table(f"{TABLE}{mark} provisional,,\n")
