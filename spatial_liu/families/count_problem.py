@@ -183,8 +183,8 @@ class CountProblem(Refittable):
         return Inference(covariance * np.outer(scale, scale), None, note)
 
     def typical(self) -> CountEstimate:
-        """The fit at the average sigma and rho, which few sites leave well above ML's."""
-        (sigma2, rho), summit, one = self._for_coefficients.typical, self.summit, np.ones((1, 1))
+        """The fit at the average sigma and rho."""
+        (sigma2, rho), summit, one = self._averaged.typical, self.summit, np.ones((1, 1))
         with self.field.lock:
             mode = Mode(self.counts(), summit.theta, sigma2, rho, summit.linear, joint=True)
             root = self.basis.to_coef[:, None] @ mode.root
@@ -205,7 +205,10 @@ class CountProblem(Refittable):
         nodes = Estimate(means, roots, one, one, one, one < 0)
         wald = Projection.of(nodes, projection.restriction).wald
         guard = np.clip(5 * posterior.weights @ scipy.special.fdtrc(q, df, wald / q), 1e-100, 1)
-        at_sub = self._statistic(sub if posterior.is_narrow else smaller.typical())
+        at_sub = self._statistic(sub)
+        if not posterior.is_narrow:
+            # ML's rho is too low where the truth is high, and the average too high where it is 0.
+            at_sub = (at_sub + self._statistic(smaller.typical())) / 2
         return Test("guarded", np.maximum(at_sub, q / scipy.special.fdtri(df, q, guard)), q, df)
 
     def _statistic(self, sub: Estimate) -> Array:
