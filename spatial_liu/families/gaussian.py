@@ -189,28 +189,23 @@ class GaussianProblem(Refittable):
         if cov_type == "asymptotic":
             return Inference(estimate.covariance[0, 0] * self._ml_share())
         average = self.rho_average(estimate)
-        rho, to_coef = average.rho[None], self.basis.to_coef[0]
-        roots = self.solver.solve(rho, np.eye(to_coef.shape[1])[None])[1][0]
-        roots, weights = (
-            roots * np.sqrt(self.sse(rho)[0] / self.residual_df)[:, None, None],
-            average.weights,
-        )
-        shifts = (self._coordinates(rho) - self._coordinates(estimate.rho))[0]
+        rho, weights = average.rho[None], average.weights
+        (coefs, roots), own = self._in_basis(rho), self._in_basis(estimate.rho)[0]
+        shifts, roots = coefs - own, roots * np.sqrt(self.sse(rho).T / self.residual_df)[..., None]
         columns = np.hstack([average.root_of(roots), np.sqrt(weights) * shifts.T])
         if self.basis.intercept:
             # The mean level's law has too long a tail for a variance to give its interval.
             law = NormalMixture(weights, shifts[:, :1], dot(roots[:, :1], roots[:, :1]))
-            columns[0] *= (
-                law.reach(np.zeros(1), 0.05) / critical_value(0.05) / np.linalg.norm(columns[0])
-            )
-        columns = to_coef @ columns
+            error = law.reach(np.zeros(1), 0.05) / critical_value(0.05)
+            columns[0] *= error / np.linalg.norm(columns[0])
+        columns = self.basis.to_coef[0] @ columns
         note = f"Standard errors average over rho, by its {self.restricted_name} likelihood."
         return Inference(columns @ columns.T, self.residual_df, note)
 
-    def _coordinates(self, rho: Array) -> Array:
-        """The coefficients of U at rho, (D, R)."""
-        change = self.solver.solve(rho, np.eye(self.start.shape[-1])[None])[0]
-        return self.start_at(rho[..., None])[:, :, 0] + change
+    def _in_basis(self, rho: Array) -> tuple[Array, Array]:
+        """For one response at rho (1, K): the coefficients of U, and a root of (U'QU)⁻¹."""
+        change, root = self.solver.solve(rho, np.eye(self.start.shape[-1])[None])
+        return (self.start_at(rho[..., None])[:, :, 0] + change)[0], root[0]
 
     def for_residuals(self, estimate: Estimate, cov_type: CovType) -> Estimate:
         """By REML where that differs: at ML's rho, many columns make ordinary sites stand out."""

@@ -97,6 +97,8 @@ class GLMProblem(Refittable):
             linear += self.offset
         root = inverse_root(information)[0]
         failed = ~settled | ((root**2).sum((-1, -2)) * floor > 1e-4)
+        if after is not None and failed.any():
+            return self.fit()
         # The last step was too small to change the likelihood.
         loglik = self.weighted(law.log_density(self.y, np.minimum(linear, 200))).sum(-1)
         to_coef, one = self.basis.to_coef, np.ones((1, 1))

@@ -11,9 +11,9 @@ from .logdet import HIGH, LOW, LogDet, Spectrum
 
 APART = 0.004  # in t; closer anchors would amplify rounding errors
 NEAREST = 4
-STRADDLE = 0.02
+STRADDLE = 0.02  # in t; the furthest that a first anchor may be from the peak to be mirrored
 RESOLVED_SHARE = 0.997  # of the bound; beyond it the guess has too few Lanczos steps
-DEVIATIONS = 3.0
+DEVIATIONS = 3.0  # of the probe's noise, in an error bound
 
 
 class NearRoughEnd(Exception):
@@ -63,9 +63,7 @@ class AnchoredLogDet:
         self.guess = self.logdet.guess(self.exact_ends)
         if len(anchors) <= 2 and self._is_resolved(anchors):
             self._learn_from(anchors)
-        errors = np.array([self.logdet.exact[rho] for rho in anchors.tolist()]) - self.guess(
-            anchors
-        )
+        errors = self.logdet.exactly(anchors) - self.guess(anchors)
         for k in range(1, len(errors)):
             errors[k:] = np.diff(errors[k - 1 :]) / (self.places[k:] - self.places[:-k])
         self.differences = errors
@@ -92,15 +90,14 @@ class AnchoredLogDet:
     def error_bounds(self, t: float) -> tuple[float, float]:
         """Likely bounds on the error of the value and of its slope in t.
 
-        The correction is analytic within pi of the real line, so its first derivative that we
-        have not seen is about as large as those that we have.
+        With one or two anchors they come from the probe's noise. With more: the correction is
+        analytic within pi of the real line, so its first derivative that we have not seen is
+        about as large as those that we have.
         """
         count = len(self.places)
         if self.known is not None and self._is_resolved(rho := self.interval.rho(np.array([t]))):
-            values = self.guess.values
-            wanted = np.c_[
-                np.log(1 - rho * values), self.interval.slope(t) * values / (1 - rho * values)
-            ]
+            values, rest = self.guess.values, 1 - rho * self.guess.values
+            wanted = np.c_[np.log(rest), self.interval.slope(t) * values / rest]
             return tuple(DEVIATIONS * trace_errors(self.guess.weights, self.known, wanted))
         if count < 3:
             return np.inf, np.inf

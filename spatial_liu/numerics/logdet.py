@@ -71,7 +71,7 @@ class LogDet:
         self, links: sparse.csr_array, degrees: Array, symmetric: bool, perron: Perron | None = None
     ) -> None:
         self.links, self.degrees, self.symmetric, self.perron = links, degrees, symmetric, perron
-        self.n = len(degrees)
+        self.n, self._traces = len(degrees), np.empty(0)  # of I, W and W², once it is sketched
         self.exact = Memo(self._factor)
         self.exact[0.0] = 0.0
         self.ends = Memo(self._end)
