@@ -105,6 +105,9 @@ def _refuse_dashes_for_zero(
 
 def _refuse_second_header(layout: Layout, columns: list["_Written"]) -> None:
     """Labels or units under the header would turn each column of numbers into text."""
+    if not "".join(map(str, layout.body[0][1])).strip("-–—"):
+        fix = "Pass {} if it is a rule or a row of units; if it is a site, write NA."
+        raise layout.refusal(layout.body[:1], "the row holds only dashes", fix)
     numeric = [x.text for x in columns if x.has_numbers_below_first_row()]
     words = [text[0] for text in numeric if 0 in text.index and not is_number(text[0], marked=True)]
     # A site with a mark for no data has a name too, and the mark is the same in each column.

@@ -97,6 +97,7 @@ def test_the_id_picks_the_header_among_full_lines(read_table):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        (HEADER + "-,-,-\n" + ROWS, "line 2: the row holds only dashes"),
         (HEADER + "Name,Units sold,Per head\n" + ROWS, "line 2: columns of numbers begin with"),
         (HEADER + ",-,%\n" + ROWS, "line 2: columns of numbers begin with %"),
         ("Place,Trade,Share\n" + TABLE, "line 2: columns of numbers begin with sales, rate"),
