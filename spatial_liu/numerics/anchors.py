@@ -61,7 +61,7 @@ class AnchoredLogDet:
         anchors = anchors[order[distances[order] <= distances.min() + 3]]
         self.places, self.known = self.interval.t(anchors), None
         self.guess = self.logdet.guess(self.exact_ends)
-        if len(anchors) <= 2 and self._is_resolved(anchors):
+        if len(anchors) < NEAREST and self._is_resolved(anchors):
             self._learn_from(anchors)
         errors = self.logdet.exactly(anchors) - self.guess(anchors)
         for k in range(1, len(errors)):
@@ -90,7 +90,7 @@ class AnchoredLogDet:
     def error_bounds(self, t: float) -> tuple[float, float]:
         """Likely bounds on the error of the value and of its slope in t.
 
-        With one or two anchors they come from the probe's noise. With more: the correction is
+        With up to three anchors they come from the probe's noise. With more: the correction is
         analytic within pi of the real line, so its first derivative that we have not seen is
         about as large as those that we have.
         """
