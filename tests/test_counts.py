@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 from functools import partial
 
 import geopandas
@@ -474,3 +475,22 @@ def test_a_binomial_what_if_takes_its_trials_from_the_rows(counties):
     with pytest.raises(sl.InputError, match="negative"):
         fit.predict(counties.assign(BIR74=-3))
     assert_allclose(fit.predict(doubled.drop(columns="BIR74"))[::-1], fit.predict())
+
+
+def test_the_guard_finds_a_trend_that_the_sub_models_field_absorbs():
+    rng, north = np.random.default_rng(0), np.arange(144) // 12
+    X = np.c_[rng.normal(size=144), north]
+    fit = sl.PoissonCAR(rng.poisson(30 * np.exp(0.3 * north)), X, grid(12)).fit()
+    fits = fit.shrink(drop="x2", estimators="ml").fits
+    blind = replace(fits.projection, distance=0 * fits.projection.distance)
+    at_sub = fits.problem.guarded_test(blind, *fits.sub_model)
+    assert fits.nested_test.pvalue < 1e-3 * at_sub.pvalue
+
+
+def test_errors_give_high_rho_the_weight_of_its_reach(sids):
+    posterior, to_coef = sids.problem.posterior("small-sample"), sids.problem.basis.to_coef[0]
+    weights = posterior.weights / (1.02 - posterior.stacked("rho"))
+    centres = posterior.stacked("theta") @ to_coef.T - sids.params.to_numpy()
+    laws = stats.norm(centres, np.linalg.norm(to_coef @ posterior.stacked("root"), axis=-1))
+    half = 1.959964 * sids.std_errors.to_numpy()
+    assert_allclose(np.average(laws.cdf(half) - laws.cdf(-half), 0, weights), 0.95, atol=1e-5)
