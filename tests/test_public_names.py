@@ -10,7 +10,7 @@ import spatial_liu as sl
 
 # The methods by which a model's classes build it, which users do not call.
 HOOKS = {"hold", "build", "make_sample", "with_weights", "rebuilt", "reading_rows"}
-HOOKS |= {"called", "on_graph", "rivals"}
+HOOKS |= {"called", "on_graph", "rivals", "trials_of"}
 
 
 def public_calls():

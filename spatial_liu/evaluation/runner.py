@@ -60,7 +60,7 @@ class Runner:
                 "For 'dask', install the extra [dask] and create a Client first."
             ) from error
         total = sum(len(members) for *_, members in work)
-        with _one_blas_thread(), tqdm(total=total, disable=not self.progress, leave=False) as bar:
+        with one_blas_thread(), tqdm(total=total, disable=not self.progress, leave=False) as bar:
             for outcome, (*_, members) in zip(parallel(calls), work, strict=True):
                 bar.update(len(members))
                 yield outcome
@@ -78,13 +78,13 @@ def split(replicates: int, numbers_each: int) -> list[range]:
 
 def _run_chunk(task: Task[Outcome], number: int, members: range, seed: int) -> Outcome:
     # A worker process has its own BLAS to restrain.
-    with _one_blas_thread():
+    with one_blas_thread():
         return task(
             np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,))), members
         )
 
 
-def _one_blas_thread() -> AbstractContextManager:
+def one_blas_thread() -> AbstractContextManager:
     return _thread_pools().limit(limits=1, user_api="blas")
 
 

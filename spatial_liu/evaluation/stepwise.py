@@ -12,7 +12,7 @@ from ..numerics.batch import Array
 from ..numerics.criteria import price
 from ..options import Criterion, Direction, Names, one_of
 from ..results.selection import Selection
-from .runner import CHUNK_NUMBERS
+from .runner import CHUNK_NUMBERS, one_blas_thread
 
 Terms = frozenset[str]
 
@@ -133,7 +133,9 @@ class Search:
         models, moving = np.tile(start, (count, 1)), np.arange(count)
         values = self._criteria(problem, stepper.current(), (~left_out).sum())
         steps = [(models.copy(), values.copy())]
-        with tqdm(total=len(terms), desc="selection", disable=not progress, leave=False) as bar:
+        bar = tqdm(total=len(terms), desc="selection", disable=not progress, leave=False)
+        # A step's products are too small to gain from threads.
+        with bar, one_blas_thread():
             while len(moving) and terms:
                 inside = models[moving]
                 drops = inside & ~forced & ~(inside @ requires) & (self.direction != "forward")

@@ -1,6 +1,6 @@
 """New Gaussian responses: the Cholesky-residual bootstrap, and draws from the fitted law."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class GaussianGenerator(Generator):
     wild: bool  # whether each of the pool stays at its site, with a random sign
     scale: float
     df: float | None
+    _design_errors: dict[float, Array] = field(default_factory=dict)  # the same in every batch
 
     def noise(self, rng: np.random.Generator, size: int) -> Array:
         # The field is drawn on the whole map, and the unobserved sites are then left out.
@@ -70,7 +71,7 @@ class GaussianGenerator(Generator):
             target = self.sample.seen(self.sample.y)[:, None] - self._mean(beta)
         columns = U, target[None]
         if conditional:
-            moments = self.precision.error_moments(columns, rhos, self.rho)
+            moments = self.precision.error_moments(columns, rhos, self.rho, self._design_errors)
         else:
             moments = Moments.polynomial([columns], [columns], 0.0)
         xx, xy, yy = moments.at(rhos[None])

@@ -56,18 +56,13 @@ class LagSample(GaussianSample):
         U = self.coordinates[0][0]
         y = filled((U[None, :, :0], responses[None]), self.observed)[1][0]
         root, (constant, slope) = self.filter.root_weights[:, None], self.precision.right
-        filtered, design = (
-            [constant @ y - root * self.offset[:, None], slope @ y],
-            root * self.every_row,
-        )
-        starts = np.array([U.T @ self.seen(each / root) for each in filtered])
-        rests = [
-            (each - design @ start)[None] for each, start in zip(filtered, starts, strict=True)
-        ]
-        return starts.mT[:, None], [
-            (design[None], rests[0]),
-            (np.zeros((1, *design.shape)), rests[1]),
-        ]
+        filtered, design = [constant @ y, slope @ y], root * self.every_row
+        filtered[0] -= root * self.offset[:, None]
+        starts = np.array([(U / self.seen(root)).T @ self.seen(each) for each in filtered])
+        for each, start in zip(filtered, starts, strict=True):
+            each -= design @ start
+        designs = design[None], np.zeros((1, *design.shape))
+        return starts.mT[:, None], [(x, r[None]) for x, r in zip(designs, filtered, strict=True)]
 
     def problem_of(self, responses: Array) -> LagProblem:
         """For (observed sites, R) responses."""
@@ -122,7 +117,7 @@ class LagGenerator(Generator):
         lagged = sample.filter.W @ mean
         drift = U.T @ sample.seen(lagged)
         columns = np.hstack([sample.every_row, lagged - sample.every_row @ drift])
-        table = sample.seen_precision.error_table(rhos, self.rho)
+        table, identity = sample.seen_precision.error_table(rhos, self.rho), np.eye(len(beta) + 1)
         from_target = sample.seen_precision.conditional_errors(target) if conditional else None
 
         def term(node: float) -> Products:
@@ -133,8 +128,9 @@ class LagGenerator(Generator):
                     sample.seen_precision.conditional_errors(own)(rho) if conditional else own
                 )
             errors, own = target if from_target is None else from_target(rho), self._solved[key]
-            both = own[None, :, :-1], (errors + (self.rho - rho) * own[:, -1:])[None]
-            return Products.of(both, both)
+            # The last column goes with the responses, in proportion to the change in rho.
+            both, shift = (own[None], errors[None]), (self.rho - rho) * identity[-1]
+            return Products.of(both, both).substituted(identity[:, :-1], shift[None, None])
 
         xx, xy, yy = Moments(Memo(term), table).at(rhos[None])
         miss = (beta - coefs) @ basis.root[0].T + (self.rho - rhos)[..., None] * drift[:, 0]

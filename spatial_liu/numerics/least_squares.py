@@ -15,7 +15,7 @@ class ByCholesky:
         self.moments = moments
         # Next to a bound, rounding can make a nearly singular matrix indefinite. The first
         # column needs no such floor, and as the intercept has a tiny entry that is accurate.
-        sizes = diagonal(moments.at(np.zeros((1, 1, 1))).xx)[:, 0, 0]
+        sizes = diagonal(moments.at(np.full((1, 1, 1), moments.cheapest)).xx)[:, 0, 0]
         self.floor = 1e-13 * sizes * (np.arange(sizes.shape[1]) > 0)
 
     def factor(self, rho: Array, members: Members = EVERY) -> tuple[Array, Array, Array, Array]:

@@ -73,6 +73,11 @@ class Moments:
     def is_linear(self) -> bool:
         return self.weights == Powers(1)
 
+    @property
+    def cheapest(self) -> float:
+        """A rho well inside the interval that needs no interpolation."""
+        return 0.0 if isinstance(self.weights, Powers) else float(self.weights.interval.rho(0.0))
+
     def substituted(self, mixing: Array, shift: Array) -> "Moments":
         return self._mapped(partial(Products.substituted, mixing=mixing, shift=shift))
 
@@ -100,6 +105,9 @@ class AnyMoments(Protocol):
     @property
     def is_linear(self) -> bool: ...
 
+    @property
+    def cheapest(self) -> float: ...
+
     def at(self, rho: Array, members: Members = EVERY) -> Products: ...
 
     def substituted(self, mixing: Array, shift: Array) -> "AnyMoments": ...
@@ -116,6 +124,10 @@ class Substituted:
     shifts: Array  # (D, R, K, p), the terms of a polynomial
     powers: Powers
     is_linear = False
+
+    @property
+    def cheapest(self) -> float:
+        return self.whole.cheapest
 
     def at(self, rho: Array, members: Members = EVERY) -> Products:
         (xx, xy, yy), mixing = self.whole.at(rho, members), members.designs(self.mixing)

@@ -18,12 +18,11 @@ from .triangular import TriangularFactor
 
 Style = Literal["row", "raw", "leroux"]
 Operators = tuple[sparse.csr_array | None, ...]
-EVERY_SITE = slice(None)
 
 
-def joined(sides: list[Columns]) -> list[Array]:
+def joined(sides: list[Columns]) -> Array:
     """[U r] of one design, under each operator."""
-    return [np.hstack([U[0], r[0]]) for U, r in sides]
+    return np.block([[[U[0], r[0]]] for U, r in sides])
 
 
 def images(operators: Operators, columns: Columns) -> list[Columns]:
@@ -32,7 +31,9 @@ def images(operators: Operators, columns: Columns) -> list[Columns]:
 
 @dataclass(frozen=True, eq=False)
 class Precision:
-    """Q = (sum of left[i] u^i)' (sum of right[j] u^j) with u = origin - rho; None is I.
+    """Q = (sum of left[i] u^i)' (sum of right[j] u^j) with u = origin - rho.
+
+    Either left is right, or it is the identity alone, written (None,).
 
     log|Q| = constant + degree · log|I - rho W|.
     """
@@ -95,18 +96,25 @@ class Precision:
         """From columns that have been through the operators."""
         return Moments.polynomial(left, right, self.origin)
 
-    def images_of(self, right: list[Array], sites: Array | slice = EVERY_SITE) -> Array:
-        """(K, sites, k): the terms of Q Z at these sites, from Z under each right operator."""
-        images = np.zeros((self.powers.degree + 1, *right[0][sites].shape))
-        for i, left in enumerate(self._transposes):
-            rows = left if left is None or sites is EVERY_SITE else left[sites]
-            for j, image in enumerate(right):
-                images[i + j] += image[sites] if rows is None else rows @ image
-        return images
+    def images_of(self, right: Array, sites: Array | None = None) -> Array:
+        """(K, sites, k): the terms of Q Z, from Z under each right operator, (J, n, k)."""
+        if self.left is not self.right:
+            return right if sites is None else right[:, sites]
+        (_, n, k), terms, rows = right.shape, self.powers.degree + 1, self._left_transposed
+        if sites is not None:
+            rows = rows[(n * np.arange(terms)[:, None] + sites).ravel()]
+        return (rows @ right.reshape(-1, k)).reshape(terms, -1, k)
 
     @cached_property
-    def _transposes(self) -> Operators:
-        return tuple(None if left is None else sparse.csr_array(left.T) for left in self.left)
+    def _left_transposed(self) -> sparse.csr_array:
+        """Multiplies by a polynomial whose terms are stacked."""
+        left = dict(enumerate(each.T for each in self.right))
+        blocks = [[left.get(k - j) for j in left] for k in range(self.powers.degree + 1)]
+        return sparse.block_array(blocks, format="csr")
+
+    @cached_property
+    def _right_stacked(self) -> sparse.csr_array:
+        return sparse.vstack(self.right, format="csr")
 
     def other_logdet(self, rho: Array, members: Members = EVERY) -> Array | float:
         """The part of log|Q| that is not the graph's."""
@@ -114,7 +122,7 @@ class Precision:
 
     def conditional_errors(self, residuals: Array) -> Callable[[float], Array]:
         """As a function of rho: (n, k) residuals less their prediction from the other sites."""
-        images = self.images_of([on_sites(each, residuals[None])[0] for each in self.right])
+        images = self.images_of((self._right_stacked @ residuals).reshape(-1, *residuals.shape))
 
         def errors(rho: float) -> Array:
             image = np.tensordot(self.weights(rho), images, 1)
@@ -141,10 +149,10 @@ class Precision:
         assert self.logdet is not None
         return error_table(self, self.logdet.interval(), rho, centre)
 
-    def error_moments(self, columns: Columns, rho: Array, centre: float) -> Moments:
+    def error_moments(self, columns: Columns, rho: Array, centre: float, known: dict) -> Moments:
         """Cross-products of these columns' conditional errors, at these rho near ``centre``."""
         if self.logdet is not None and self._diagonals[1:].any():
-            return tabulated_errors(self, self.error_table(rho, centre), columns)
+            return tabulated_errors(self, self.error_table(rho, centre), columns, known)
         errors = [columns, *images(self._error_slopes, columns)]
         return Moments.polynomial(errors, errors, self.origin)
 
@@ -198,14 +206,21 @@ def error_table(
     return (precision.is_smooth and Span.over(interval, rho, centre)) or Table(interval, witness)
 
 
-def tabulated_errors(precision: _Conditioning, table: Table | Span, columns: Columns) -> Moments:
-    """Cross-products of conditional errors that are not a polynomial in rho."""
-    errors = precision.conditional_errors(np.concatenate(columns, axis=2)[0])
-    p = columns[0].shape[2]
+def tabulated_errors(
+    precision: _Conditioning, table: Table | Span, columns: Columns, known: dict[float, Array]
+) -> Moments:
+    """Cross-products of conditional errors that are not a polynomial in rho.
+
+    ``known`` keeps the design's errors at each node, for other responses on the same design.
+    """
+    errors = precision.conditional_errors(columns[1][0])
 
     def term(node: float) -> Products:
-        both = errors(float(table.interval.rho(node)))[None]
-        return Products.of((both[..., :p], both[..., p:]), (both[..., :p], both[..., p:]))
+        rho = float(table.interval.rho(node))
+        if node not in known:
+            known[node] = precision.conditional_errors(columns[0][0])(rho)
+        both = known[node][None], errors(rho)[None]
+        return Products.of(both, both)
 
     return Moments(Memo(term), table)
 

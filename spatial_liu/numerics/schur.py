@@ -179,7 +179,7 @@ class SchurComplement:
         return self.full.constant - weights @ np.array([self._hidden_logdets[k] for k in nodes])
 
     def conditional_errors(self, residuals: Array) -> Callable[[float], Array]:
-        images = np.array([term @ residuals for term in self._own_terms])
+        images = (sparse.vstack(self._own_terms) @ residuals).reshape(-1, *residuals.shape)
         hidden = np.array([term @ residuals for term in self.unobserved.outer])
 
         def errors(rho: float) -> Array:
@@ -204,8 +204,8 @@ class SchurComplement:
     def error_table(self, rho: Array, centre: float) -> Table | Span:
         return error_table(self, self.interval, rho, centre)
 
-    def error_moments(self, columns: Columns, rho: Array, centre: float) -> Moments:
-        return tabulated_errors(self, self.error_table(rho, centre), columns)
+    def error_moments(self, columns: Columns, rho: Array, centre: float, known: dict) -> Moments:
+        return tabulated_errors(self, self.error_table(rho, centre), columns, known)
 
 
 def filled(columns: Columns, observed: Array) -> Columns:

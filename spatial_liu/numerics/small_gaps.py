@@ -70,7 +70,7 @@ class GapMoments:
     whole: Moments
     x: Array  # (D, K, m, p): the terms of (QU)ₘ
     y: Array  # (D, K, m, R)
-    is_linear = False
+    is_linear, cheapest = False, 0.0
 
     def substituted(self, mixing: Array, shift: Array) -> "GapMoments":
         x, y = self.x @ mixing[:, None], self.y + self.x @ shift.mT[:, None]
