@@ -228,7 +228,10 @@ class Factoriser:
             self._latest = np.nan, np.nan
             if self.backend is None:
                 refuse_dense_factor(self.pattern)
-                kind = symmetric_backend(self.pattern.shape[0]) if self.symmetric else SparseLU
+                n = self.pattern.shape[0]
+                # Scattered gaps have no dense blocks, on which alone the larger solvers gain.
+                linked = n if self.pattern.nnz > 2.5 * n else 0
+                kind = symmetric_backend(linked) if self.symmetric else SparseLU
                 self.backend = kind(self.pattern)
             return self.backend.factor(values)
 
