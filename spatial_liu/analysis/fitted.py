@@ -227,9 +227,11 @@ class FittedModel(Coefficients, Generic[ModelT_co]):
         return Summary.of(title, facts | self.likelihood_facts, tables * with_tables, notes)
 
     def _widening_notes(self) -> list[str]:
+        if self.rho is None or self.model.sample.feeds_back:
+            return []
         factors = (self.std_errors / self.estimate.std_errors[0, 0])[self.problem.slopes]
         wide = factors[factors > 1.5].sort_values(ascending=False)
-        if self.rho is None or self.model.sample.feeds_back or wide.empty:
+        if wide.empty:
             return []
         return [
             f"Doubt about rho makes the errors of {listed(wide.index)} up to {wide.max():.1f} "

@@ -20,7 +20,7 @@ from .glm_sample import GLMSample
 from .laplace import Counts, Mode
 from .laplace_search import variance_at
 from .problem import CovType, Method
-from .sample import Band, Generator, Noise, Risks, Rows, Sample
+from .sample import Band, Generator, Noise, Risks, Rows, Sample, distinct_estimates
 
 NO_COLUMNS = np.empty(0)
 
@@ -260,10 +260,9 @@ class CountGenerator(Generator):
         problem = self.sample.problem if target is None else self.problem(target, beta)
         losses = np.empty(coefs.shape[:2])
         for replicate, (own, rho) in enumerate(zip(coefs, rhos, strict=True)):
-            # Several estimators often agree.
-            distinct, back = np.unique(np.column_stack([own, rho]), axis=0, return_inverse=True)
+            distinct, back = distinct_estimates(own, rho)
             found = self._deviances(problem.counts(0, replicate), distinct, conditional)
-            losses[replicate] = np.array(list(found))[back.ravel()]
+            losses[replicate] = np.array(list(found))[back]
         return losses
 
     def _deviances(self, counts: Counts, estimates: Array, conditional: bool) -> Iterator[float]:

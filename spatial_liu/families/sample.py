@@ -18,6 +18,12 @@ from .problem import CovType, Method, Refittable
 Noise = Literal["drawn", "residuals", "calibrated", "wild"]
 
 
+def distinct_estimates(coefs: Array, rhos: Array) -> tuple[Array, Array]:
+    """Rows of coefficients and rho, and each estimator's row. Several estimators often agree."""
+    distinct, back = np.unique(np.column_stack([coefs, rhos]), axis=0, return_inverse=True)
+    return distinct, back.ravel()
+
+
 class Generator(ABC):
     """Draws new responses on a sample's own design and graph, and scores predictions of them."""
 
@@ -178,10 +184,9 @@ class Sample(ABC):
 
     def at_unobserved(self, coefs: Array, rhos: Array, conditional: bool) -> Array:
         """Predictions (unobserved sites, k), each set of coefficients with its own rho."""
-        # Several estimators often agree.
-        distinct, back = np.unique(np.column_stack([coefs, rhos]), axis=0, return_inverse=True)
+        distinct, back = distinct_estimates(coefs, rhos)
         predicted = [self.predict(self.rows, x[:-1], x[-1], conditional) for x in distinct]
-        return np.column_stack(predicted)[~self.observed][:, back.ravel()]
+        return np.column_stack(predicted)[~self.observed][:, back]
 
     def folds(self, held_out: Array) -> Folds | None:
         """For these sites (D, k): a quicker way than one fit at a time, if the family has one."""

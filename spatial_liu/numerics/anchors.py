@@ -32,7 +32,8 @@ class AnchoredLogDet:
         self.logdet, self.exact_ends = logdet, exact_ends
         self.interval, self.guess = logdet.interval(exact_ends), logdet.guess(exact_ends)
         self.anchors = list(anchors)
-        self.known: Array | None = None  # the functions whose traces the guess has right
+        self.spectrum = self.guess  # as the anchors in focus have improved it
+        self.known: Array | None = None  # the functions whose traces that has right
 
     def add(self, t: float) -> None:
         """Factorise at t, or as near to it as the other anchors allow."""
@@ -60,10 +61,10 @@ class AnchoredLogDet:
         order = np.argsort(distances)[:NEAREST]
         anchors = anchors[order[distances[order] <= distances.min() + 3]]
         self.places, self.known = self.interval.t(anchors), None
-        self.guess = self.logdet.guess(self.exact_ends)
+        self.spectrum = self.guess
         if len(anchors) < NEAREST and self._is_resolved(anchors):
             self._learn_from(anchors)
-        errors = self.logdet.exactly(anchors) - self.guess(anchors)
+        errors = self.logdet.exactly(anchors) - self.spectrum(anchors)
         for k in range(1, len(errors)):
             errors[k:] = np.diff(errors[k - 1 :]) / (self.places[k:] - self.places[:-k])
         self.differences = errors
@@ -79,13 +80,13 @@ class AnchoredLogDet:
         powers, traces = self.logdet.moments(values)
         self.known = np.c_[powers, np.log(np.abs(1 - np.outer(values, anchors)))]
         traces = np.r_[traces, self.logdet.exactly(anchors)]
-        self.guess = Spectrum(values, match_traces(weights, self.known, traces))
+        self.spectrum = Spectrum(values, match_traces(weights, self.known, traces))
 
     def __call__(self, rho: Array) -> Array:
         t, correction = self.interval.t(rho), 0.0
         for place, difference in zip(self.places[::-1], self.differences[::-1], strict=True):
             correction = correction * (t - place) + difference
-        return self.guess(rho) + correction
+        return self.spectrum(rho) + correction
 
     def error_bounds(self, t: float) -> tuple[float, float]:
         """Likely bounds on the error of the value and of its slope in t.
@@ -98,7 +99,7 @@ class AnchoredLogDet:
         if self.known is not None and self._is_resolved(rho := self.interval.rho(np.array([t]))):
             values, rest = self.guess.values, 1 - rho * self.guess.values
             wanted = np.c_[np.log(rest), self.interval.slope(t) * values / rest]
-            return tuple(DEVIATIONS * trace_errors(self.guess.weights, self.known, wanted))
+            return tuple(DEVIATIONS * trace_errors(self.spectrum.weights, self.known, wanted))
         if count < 3:
             return np.inf, np.inf
         seen = [abs(self.differences[k]) * factorial(k) for k in range(1, count)]

@@ -141,7 +141,7 @@ class _Search:
         if not (np.abs(self.interval.t(np.array(anchored.anchors)) - t) < 0.5).any():
             if abs(t) < RESOLVED - 2:
                 self.low[row], self.high[row] = t - 0.5, t + 0.5
-                self._climb(np.array([row]), anchored.logdet.guess(anchored.exact_ends))
+                self._climb(np.array([row]), anchored.guess)
             anchored.add(t := self.t[row])
         for _ in range(MAX_ANCHORS):
             anchored.focus(t)
