@@ -153,7 +153,7 @@ def test_intervals_average_over_the_adjusted_likelihood(links):
     variances = (
         np.outer(sse / (n - 5), np.diag(np.linalg.inv(C))) + (b - fit.params.to_numpy()) ** 2
     )
-    assert_allclose(fit.std_errors[1:], np.average(variances, 0, weights)[1:] ** 0.5, rtol=5e-3)
+    assert_allclose(fit.std_errors, np.average(variances, 0, weights) ** 0.5, rtol=5e-3)
 
     rng = np.random.default_rng(0)
     k = rng.choice(len(rho), 200_000, p=weights / weights.sum())

@@ -34,7 +34,7 @@ class GaussianProblem(Refittable):
 
     presets: ClassVar[Presets] = {"default": DEFAULT, "paper": PAPER}
     restricted_name: ClassVar[str] = "REML"
-    uniform_prior: ClassVar[bool] = False
+    rho_in_mean: ClassVar[bool] = False
 
     basis: Basis
     sites: int
@@ -193,7 +193,7 @@ class GaussianProblem(Refittable):
         (coefs, roots), own = self._in_basis(rho), self._in_basis(estimate.rho)[0]
         shifts, roots = coefs - own, roots * np.sqrt(self.sse(rho).T / self.residual_df)[..., None]
         columns = np.hstack([average.root_of(roots), np.sqrt(weights) * shifts.T])
-        if self.basis.intercept:
+        if self.basis.intercept and not self.rho_in_mean:
             # The mean level's law has too long a tail for a variance to give its interval.
             law = NormalMixture(weights, shifts[:, :1], dot(roots[:, :1], roots[:, :1]))
             error = law.reach(np.zeros(1), 0.05) / critical_value(0.05)
@@ -217,7 +217,7 @@ class GaussianProblem(Refittable):
         """For one fit: rho in proportion to the REML likelihood."""
         assert estimate.peak is not None
         likelihood = self._by_reml.likelihood
-        return RhoAverage.of(likelihood, estimate.peak, self._cheap_to_scan, self.uniform_prior)
+        return RhoAverage.of(likelihood, estimate.peak, self._cheap_to_scan, self.rho_in_mean)
 
     def rho_nodes(self, estimate: Estimate) -> RhoNodes | None:
         if self.precision.logdet is None or not self._cheap_to_scan:

@@ -23,7 +23,8 @@ class LagProblem(GaussianProblem):
     """
 
     restricted_name: ClassVar[str] = "adjusted ML"
-    uniform_prior: ClassVar[bool] = True  # this rho is in the mean, and no rival of smooth columns
+    # So it is no rival of smooth columns, and gives the mean level no long tail.
+    rho_in_mean: ClassVar[bool] = True
 
     drift: Array = field(kw_only=True)  # the slope of ``start`` in u = origin - rho
     filter: LagFilter = field(kw_only=True)
